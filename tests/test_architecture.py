@@ -18,6 +18,7 @@ LAYERS = (
     *LEAVES,
     "shell",
     "records",
+    "arguments",
     "documents",
     "code",
     "storage",
@@ -58,7 +59,8 @@ def nodes_of(path):
 def imports_of(path, at_the_top=False):
     for node in nodes_of(path)[0].body if at_the_top else nodes_of(path):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            names = (alias.name for alias in node.names if alias.name != "wadachi")  # It is lazy.
+            yield from (name.split(".") for name in names)
         elif isinstance(node, ast.ImportFrom):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 

@@ -103,3 +103,14 @@ def test_an_update_adds_to_and_removes_from_lists_and_takes_one_item_without_a_l
     assert repo.store.update(record.id, remove_anchors=["src/worker.py"]).anchors == []
     with pytest.raises(wadachi.InvalidInput):
         repo.store.create("memory", title="Poll", add_prs=["7"])
+
+
+def test_a_number_a_path_object_and_a_lone_path_mean_what_they_do_in_a_command(repo, store):
+    record = store.create("decision", title="Poll", anchors=["src/worker.py"])
+    code = repo.root / "src/worker.py"
+    assert store.get(1, type="decision") == store.get(repo.root / record.path) == record
+    assert store.update(1, type="decision", importance=7).importance == 7
+    assert [hit.record.id for hit in store.relevant(code)] == [record.id]
+    assert store.prime(paths="src/worker.py").text == store.prime(paths=["src/worker.py"]).text
+    repo.write("AGENTS.md", "Poll.\n")
+    assert wadachi.audit(repo.root, paths="AGENTS.md").documents == 1

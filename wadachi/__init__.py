@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from wadachi.store import audit as audit
     from wadachi.store import init as init
     from wadachi.store import open as open
-    from wadachi.store import why as why
     from wadachi.upkeep.doctor import Report as Report
     from wadachi.writing.confirm import Confirmation as Confirmation
 
@@ -42,7 +41,7 @@ _MODULE_OF = {
     "Report": "upkeep.doctor",
     "Suspect": "recall.review",
     "Version": "history.versions",
-    **dict.fromkeys(("Store", "audit", "init", "open", "why"), "store"),
+    **dict.fromkeys(("Store", "audit", "init", "open"), "store"),
 }
 __all__ = ["Ambiguous", "InvalidInput", "NoStore", "NotFound", "WadachiError", "__version__"]
 __all__ += _MODULE_OF

@@ -5,10 +5,7 @@ from typing import Any
 
 
 class WadachiError(Exception):
-    """A refusal. `code` is stable for programs; `message` and `hint` are for people.
-
-    `warnings` holds those that nobody had taken from a store when this error closed it.
-    """
+    """A refusal. `code` is stable for programs; `message` and `hint` are for people."""
 
     code = "refused"
 
@@ -16,7 +13,6 @@ class WadachiError(Exception):
         super().__init__(message)
         self.message = message
         self.hint = hint
-        self.warnings: list[str] = []
         if code:
             self.code = code
 

@@ -1,66 +1,29 @@
 """The Python API, which is also the table of operations behind the commands and the MCP tools.
 
-A parameter that is annotated with its help becomes a flag and a tool's argument, with the default
-that it has here. `takes` gives it a kind that its type doesn't tell. Each method loads its
-machinery on first use, so that reads start quickly.
+Each method loads its machinery on first use, so that reads start quickly.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from wadachi.errors import WadachiError
+from wadachi.arguments import takes
+from wadachi.recall import listing
 from wadachi.records.model import Record, has_check
-from wadachi.records.types import ANCHORS, QUOTES, Field, Kind, inputs_of, require_type
+from wadachi.records.types import ANCHORS, QUOTES, Field, require_type
 from wadachi.storage.config import FORMAT
 from wadachi.storage.workspace import Workspace
 from wadachi.value import Json
 
 if TYPE_CHECKING:
-    from wadachi.archive.export import Exported
-    from wadachi.claims.drift import Drift
-    from wadachi.claims.findings import Audit
-    from wadachi.history.versions import Version, VersionTexts
-    from wadachi.recall.briefing import Briefing
-    from wadachi.recall.hits import Hit
-    from wadachi.recall.review import Suspect
+    import wadachi
     from wadachi.recall.why import Answer
     from wadachi.rules.trials import Trial
-    from wadachi.upkeep.doctor import Report
-    from wadachi.writing.confirm import Confirmation
     from wadachi.writing.links import Linked
 
-KIND_OF: dict[Any, Kind] = {bool: "flag", int: "integer", Sequence[str]: "words"}
-
-
-def takes(kind: Kind, help_text: str = "", metavar: str = "") -> Field:
-    return Field("", kind, help=help_text, metavar=metavar)
-
-
-def arguments_of(method: Callable[..., Any]) -> dict[str, Field]:
-    """The parameters of an operation that commands and tools offer."""
-    defaults, found = method.__kwdefaults__ or {}, {}
-    for name, hint in method.__annotations__.items():
-        for field in getattr(hint, "__metadata__", ()):
-            if isinstance(field, str):
-                field = takes(KIND_OF.get(hint.__origin__, "text"), field)
-            found[name] = field._replace(name=name, default=defaults.get(name))
-    return found
-
-
-def changes_of(type_name: str) -> dict[str, Field]:
-    """What an update takes: any of a new record's fields, except that it adds anchors and PRs."""
-    fields = inputs_of(type_name)
-    added = [fields[name]._replace(name=f"add_{name}") for name in ("anchors", "prs")]
-    kept = without(fields, "anchors prs").values()
-    return {field.name: field._replace(required=False, default=None) for field in [*kept, *added]}
-
-
-def without(fields: Mapping[str, Field], names: str) -> dict[str, Field]:
-    return {name: field for name, field in fields.items() if name not in names.split()}
-
-
+Path = str | os.PathLike[str]
+Ref = Path | int
 Types = Annotated[Sequence[str], "Only these types, such as decision."]
 Tags = Annotated[Sequence[str], "Only records with one of these tags."]
 Status = Annotated[str | None, "Only records with this status."]
@@ -69,18 +32,17 @@ Project = Annotated[str | None, "Leave out the records of other projects."]
 All = Annotated[bool, "Also superseded, rejected, retired and closed records."]
 AllowIncomplete = Annotated[bool, "Pass even if something could not be judged."]
 At = Annotated[str | None, takes("text", "As it was at this commit or date.", "COMMIT|DATE")]
-Items = Iterable[Mapping[str, Any]] | dict[int, Json]
 LIMIT = takes("integer", "At most this many.")
 
 
-def open(path: str | os.PathLike[str] = ".") -> "Store":
+def open(path: Path = ".") -> "Store":
     """Opens the store of the git repository that contains `path`."""
     workspace = Workspace.find(os.fspath(path))
     upgrade_if_personal(workspace)
     return Store(workspace)
 
 
-def init(path: str | os.PathLike[str] = ".", *, dir: str | None = None) -> "Store":
+def init(path: Path = ".", *, dir: str | None = None) -> "Store":
     """Like `open`, but first makes the store if there is none, in the folder `dir` if given."""
     from wadachi.onboarding import initialise
 
@@ -88,29 +50,21 @@ def init(path: str | os.PathLike[str] = ".", *, dir: str | None = None) -> "Stor
 
 
 def audit(
-    path: str | os.PathLike[str] = ".",
+    path: Path = ".",
     *,
-    paths: Sequence[str] = (),
+    paths: Sequence[Path] = (),
     base: str | None = None,
     staged: bool = False,
     fix: bool = False,
     allow_incomplete: bool = False,
-) -> "Audit":
+) -> "wadachi.Audit":
     """`Store.audit` for the repository that contains `path`, whether or not it has a store."""
     with Store(Workspace.around(os.fspath(path))) as store:
         result = store.audit(
-            *paths, base=base, staged=staged, fix=fix, allow_incomplete=allow_incomplete
+            *_texts(paths), base=base, staged=staged, fix=fix, allow_incomplete=allow_incomplete
         )
         result.notices = store.warnings()
     return result
-
-
-def why(question: str, path: str | os.PathLike[str] = ".", *, limit: int = 5) -> "Answer":
-    """`Store.why` for the repository that contains `path`. For a file, it needs no store."""
-    with Store(Workspace.around(os.fspath(path))) as store:
-        answer = store.why(question, limit=limit)
-        answer.warnings = store.warnings()
-    return answer
 
 
 def upgrade_if_personal(workspace: Workspace) -> None:
@@ -134,18 +88,11 @@ class Store:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace  # for wadachi's own commands, and not part of the public API
-        self._unread: list[str] = []
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error:
-            self._unread = self.warnings()
-            for warning in self._unread:
-                error.add_note(f"warning: {warning}")
-            if isinstance(error, WadachiError):
-                error.warnings += self._unread
+    def __exit__(self, *details: object) -> None:
         self.close()
 
     def close(self) -> None:
@@ -153,18 +100,15 @@ class Store:
 
     def warnings(self) -> list[str]:
         """The warnings since the last call, followed by the files that can't be read."""
-        unread, self._unread = self._unread, []
-        return list(dict.fromkeys([*unread, *self.workspace.take_warnings()]))
+        return self.workspace.take_warnings()
 
-    def get(self, ref: str, *, type: str | None = None, at: At = None) -> Record:
+    def get(self, ref: Ref, *, type: str | None = None, at: At = None) -> Record:
         """One record, now or `at` a commit or date."""
-        from wadachi.recall import listing
-
         if at is None:
-            return listing.get(self.workspace, ref, _optional_type(type))
+            return listing.get(self.workspace, str(ref), _optional_type(type))
         from wadachi.history.versions import record_at
 
-        return record_at(self.workspace, ref, at, _optional_type(type))
+        return record_at(self.workspace, str(ref), at, _optional_type(type))
 
     def records(
         self,
@@ -178,22 +122,8 @@ class Store:
         all: All = False,
     ) -> list[Record]:
         """The records by type and number, with personal ones last. A limit keeps the newest."""
-        from wadachi.recall import listing
-
         where = listing.filter_for(types, tags, since, all, status, project)
         return listing.listed(self.workspace, where, limit)
-
-    def page(
-        self,
-        limit: int,
-        *,
-        offset: Annotated[int, "An earlier answer's next_offset."] = 0,
-        **filters: Any,
-    ) -> tuple[list["Hit"], int]:
-        """Some of `records`, newest first and checked against the code, and how many there are."""
-        from wadachi.recall import listing
-
-        return listing.page(self.workspace, listing.filter_for(**filters), offset, limit)
 
     def as_of(
         self,
@@ -206,8 +136,6 @@ class Store:
         all: All = False,
     ) -> list[Record]:
         """The records as they stood at a time, or at the end of a day in UTC."""
-        from wadachi.recall import listing
-
         where = listing.filter_for(types, all=all, project=project)
         return listing.as_of(self.workspace, date, query or None, where, limit)
 
@@ -223,22 +151,15 @@ class Store:
         all: All = False,
         neighbors: Annotated[bool, "Add what is linked to the best hits."] = False,
         semantic: bool | None = None,
-    ) -> list["Hit"]:
+    ) -> list["wadachi.Hit"]:
         """The best matches for any of the words in `text`.
 
         `semantic` searches by meaning too. None leaves that to the store's setting.
         """
-        from wadachi.recall import listing
         from wadachi.recall.search import query
 
         where = listing.filter_for(types, tags, since, all, project=project)
         return query(self.workspace, text, where, limit, neighbors, semantic)
-
-    def similar(self, record: Record) -> list[Record]:
-        """The current records of its type whose titles share most of their words with its own."""
-        from wadachi.recall.search import similar
-
-        return similar(self.workspace, record)
 
     def trials(self, *records: Record) -> dict[str, "Trial"]:
         """For each pattern with a check, by id: where it matches now, and how often it did."""
@@ -261,7 +182,7 @@ class Store:
         limit: Annotated[int | None, LIMIT] = None,
         for_tools: bool = False,
         cut_at: int | None = None,
-    ) -> "Briefing":
+    ) -> "wadachi.Briefing":
         """The hand-offs, the standing rules, and what else matters, within the budget.
 
         `for_tools` words it for an agent that has the MCP tools instead of the commands. If the
@@ -269,30 +190,25 @@ class Store:
         """
         from wadachi.recall.briefing import prime
 
+        paths = None if paths is None else _texts(paths)
         return prime(self.workspace, budget, task, paths, tags, limit, for_tools, cut_at)
 
     def relevant(
         self,
-        *paths: str,
+        *paths: Path,
         staged: Annotated[bool, "The files staged for the next commit."] = False,
         all: All = False,
-    ) -> list["Hit"]:
+    ) -> list["wadachi.Hit"]:
         """The records anchored to these files or folders, and with `staged`, to staged files."""
         from wadachi.recall.relevant import relevant_to
 
-        return relevant_to(self.workspace, paths, staged=staged, include_all=all)
+        return relevant_to(self.workspace, _texts(paths), staged=staged, include_all=all)
 
-    def history(self, ref: str, *, type: str | None = None) -> list["Version"]:
+    def history(self, ref: Ref, *, type: str | None = None) -> list["wadachi.Version"]:
         """A record's versions, newest first. It works for a deleted record too."""
         from wadachi.history.versions import history
 
-        return history(self.workspace, ref, _optional_type(type))
-
-    def version_texts(self, ref: str, offset: int, limit: int) -> "VersionTexts":
-        """One page of `history`, with the text of each version."""
-        from wadachi.history.versions import version_texts
-
-        return version_texts(self.workspace, ref, offset, limit)
+        return history(self.workspace, str(ref), _optional_type(type))
 
     def why(
         self, question: str, *, project: Project = None, limit: Annotated[int, LIMIT] = 5
@@ -302,7 +218,7 @@ class Store:
 
         return why(self.workspace, question, limit, project)
 
-    def review(self, *, types: Types = ()) -> list["Suspect"]:
+    def review(self, *, types: Types = ()) -> list["wadachi.Suspect"]:
         """The records that may no longer be true, each with its reasons, worst first."""
         from wadachi.recall.review import review
 
@@ -310,12 +226,12 @@ class Store:
 
     def audit(
         self,
-        *paths: str,
+        *paths: Path,
         base: Annotated[str | None, "Only what changed since this commit."] = None,
         staged: Annotated[bool, "Only what the staged changes break."] = False,
         fix: bool = False,
         allow_incomplete: AllowIncomplete = False,
-    ) -> "Audit":
+    ) -> "wadachi.Audit":
         """What the usual documents and the records, or these `paths`, say that is no longer true.
 
         With a `base` revision or `staged`, only what that change breaks. With `base`, also what it
@@ -324,7 +240,8 @@ class Store:
         """
         from wadachi.claims.audit import audit
 
-        result = audit(self.workspace, paths, base=base, staged=staged)
+        names = _texts(paths)
+        result = audit(self.workspace, names, base=base, staged=staged)
         result.allow_incomplete = allow_incomplete
         if fix:
             from wadachi.writing.mending import mend
@@ -333,7 +250,7 @@ class Store:
         if base:
             from wadachi.pull_request.summary import summarise
 
-            result = summarise(self.workspace, result, base, paths)
+            result = summarise(self.workspace, result, base, names)
         self.workspace.warn(*result.warnings())
         return result
 
@@ -344,7 +261,7 @@ class Store:
         fix: bool = False,
         fail_on: str | None = None,
         allow_incomplete: AllowIncomplete = False,
-    ) -> "Report":
+    ) -> "wadachi.Report":
         """Everything that needs attention. `fix` first makes the repairs that are safe.
 
         With a `base` revision, it leaves out what was already wrong there. `fail_on` is "changed",
@@ -358,22 +275,22 @@ class Store:
         self.workspace.warn(*report.warnings())
         return report
 
-    def drift(self, ref: str, *, type: str | None = None) -> "Drift":
+    def drift(self, ref: Ref, *, type: str | None = None) -> "wadachi.Drift":
         """How a record's anchored code has changed since it was written or last confirmed."""
         from wadachi.claims.drift import explain
 
-        record = self.workspace.record(self.workspace.view(), ref, _optional_type(type))
+        record = self.workspace.record(self.workspace.view(), str(ref), _optional_type(type))
         return explain(self.workspace, record)
 
     def confirm(
         self,
-        *refs: str,
+        *refs: Ref,
         reason: Annotated[str | None, takes("prose", "Why it still holds.")] = None,
         quotes: Annotated[Sequence[str], QUOTES] = (),
         anchors: Annotated[Sequence[str], ANCHORS] = (),
         drop: Annotated[bool, "Let go of what is gone. It needs a reason."] = False,
         allow_secret: bool = False,
-    ) -> "Confirmation":
+    ) -> "wadachi.Confirmation":
         """States that these records still hold for the code as it is now, and why.
 
         `quotes` and `anchors` take the place of those whose code is gone. `drop` lets those go
@@ -383,10 +300,10 @@ class Store:
 
         with self._writing(allow_secret) as workspace:
             return confirm(
-                workspace, refs, reason=reason, quotes=quotes, anchors=anchors, drop=drop
+                workspace, _texts(refs), reason=reason, quotes=quotes, anchors=anchors, drop=drop
             )
 
-    def export(self, out: str | os.PathLike[str] = ".") -> "Exported":
+    def export(self, out: Path = ".") -> "wadachi.Exported":
         """Writes the store and its history to one archive. `out` is its file, or a folder."""
         from wadachi.archive.export import export
 
@@ -402,21 +319,17 @@ class Store:
             return create(workspace, require_type(type), fields, force=force)
 
     def create_many(
-        self, items: Items, *, force: bool = False, allow_secret: bool = False
+        self, items: Iterable[Mapping[str, Any]], *, force: bool = False, allow_secret: bool = False
     ) -> list[Record]:
-        """Makes all of the records or none. Each item has a `type` and what `create` takes.
-
-        A refusal names the item by its place, or by its key if they are given by line number.
-        """
+        """Makes all of the records or none. Each item has a `type` and what `create` takes."""
         from wadachi.writing.records import create_many
 
-        by_line = items if isinstance(items, dict) else dict(enumerate(items, 1))
         with self._writing(allow_secret) as workspace:
-            return list(create_many(workspace, by_line, force=force))
+            return list(create_many(workspace, dict(enumerate(items, 1)), force=force))
 
     def update(
         self,
-        ref: str,
+        ref: Ref,
         /,
         *,
         type: str | None = None,
@@ -432,7 +345,7 @@ class Store:
         from wadachi.writing.records import update
 
         with self._writing(allow_secret) as workspace:
-            return update(workspace, ref, fields, _optional_type(type), force=force)
+            return update(workspace, str(ref), fields, _optional_type(type), force=force)
 
     def update_track(
         self,
@@ -456,19 +369,11 @@ class Store:
 
     def hand_off(self, name: str | None = None) -> Record:
         """The hand-off with this name, or the one that is current here, with author and date."""
-        from wadachi.recall import listing
-
         return listing.hand_off(self.workspace, name)
-
-    def hand_off_ref(self, name: str | None = None) -> str:
-        """The `ref` of the hand-off with this name, or of the one that is current here."""
-        from wadachi.recall import listing
-
-        return listing.hand_off_ref(self.workspace, name)
 
     def flag_stale(
         self,
-        ref: str,
+        ref: Ref,
         *,
         reason: Annotated[str, Field("", "prose", help="Why it no longer holds.", required=True)],
         superseded_by: Annotated[str | None, takes("ref", "What replaces it.")] = None,
@@ -479,49 +384,34 @@ class Store:
         from wadachi.writing.records import flag_stale
 
         with self._writing(allow_secret) as workspace:
-            return flag_stale(workspace, ref, reason, superseded_by, require_type(type))
+            return flag_stale(workspace, str(ref), reason, superseded_by, require_type(type))
 
-    def merge(
-        self, *refs: str, force: bool = False, allow_secret: bool = False, **fields: Any
-    ) -> Record:
-        """Supersedes memories with a new one, which inherits their tags and anchors."""
-        from wadachi.writing.records import merge_memories
-
-        with self._writing(allow_secret) as workspace:
-            return merge_memories(workspace, refs, fields, force=force)
-
-    def supersede(self, old: str, *, by: str, type: str | None = None) -> Record:
+    def supersede(self, old: Ref, *, by: Ref, type: str | None = None) -> Record:
         """Replaces one record with a later one, and returns the old record."""
         from wadachi.writing.links import supersede
 
-        return supersede(self.workspace, old, by, _optional_type(type))
+        return supersede(self.workspace, str(old), str(by), _optional_type(type))
 
     def link(
-        self, source: str, rel: str, target: str, *, note: str = "", allow_secret: bool = False
+        self, source: Ref, rel: str, target: Ref, *, note: str = "", allow_secret: bool = False
     ) -> bool:
         """Links two records, and returns whether that changed anything."""
-        return self.add_link(source, rel, target, note=note, allow_secret=allow_secret).changed
-
-    def add_link(
-        self, source: str, rel: str, target: str, *, note: str = "", allow_secret: bool = False
-    ) -> "Linked":
-        """Like `link`, but returns how the two records stand."""
         from wadachi.writing.links import add_link
 
         with self._writing(allow_secret) as workspace:
-            return add_link(workspace, source, rel, target, note)
+            return add_link(workspace, str(source), rel, str(target), note).changed
 
-    def unlink(self, source: str, rel: str, target: str) -> "Linked":
+    def unlink(self, source: Ref, rel: str, target: Ref) -> "Linked":
         """Removes a link, or undoes a supersession."""
         from wadachi.writing.links import remove_link
 
-        return remove_link(self.workspace, source, rel, target)
+        return remove_link(self.workspace, str(source), rel, str(target))
 
-    def delete(self, ref: str, *, type: str | None = None) -> Record:
+    def delete(self, ref: Ref, *, type: str | None = None) -> Record:
         """Removes the file. Its versions stay in the history."""
         from wadachi.writing.records import delete
 
-        return delete(self.workspace, ref, _optional_type(type))
+        return delete(self.workspace, str(ref), _optional_type(type))
 
     def commit(self, message: str | None = None) -> str | None:
         """Commits the store alone. Returns the commit's id, or None if nothing had changed."""
@@ -538,6 +428,11 @@ class Store:
             yield self.workspace
         finally:
             self.workspace.allow_secrets = before
+
+
+def _texts(items: Path | Iterable[Ref]) -> list[str]:
+    """One path may come without a list, and must not be taken for a list of letters."""
+    return [str(items)] if isinstance(items, str | os.PathLike) else list(map(str, items))
 
 
 def _optional_type(name: str | None) -> str | None:

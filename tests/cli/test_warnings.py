@@ -27,13 +27,10 @@ def test_a_command_that_fails_shows_it(warned, flags):
     assert "99" in (done.stdout if flags else done.stderr.splitlines()[-2])
 
 
-def test_an_error_that_closes_the_store_carries_it(warned):
-    with pytest.raises(wadachi.NotFound) as refusal, wadachi.open(warned.root) as store:
+def test_it_outlasts_an_error_that_closes_the_store(warned):
+    with pytest.raises(wadachi.NotFound), wadachi.open(warned.root) as store:
         store.update("memory:99", title="x")
-    carried = refusal.value.warnings
-    assert any("missing from the history" in warning for warning in carried)
-    assert refusal.value.__notes__ == [f"warning: {warning}" for warning in carried]
-    assert store.warnings() == carried
+    assert any("missing from the history" in warning for warning in store.warnings())
 
 
 def test_an_audit_that_opens_its_own_store_keeps_it(warned):

@@ -24,6 +24,7 @@ def test_reads_agree(repo, store, agent):
     note = store.create("memory", title="Polling is slow", anchors=["src/"])
     repo.commit()
     repo.replace("src/worker.py", "return 1", "return 5")
+    repo.git("add", "src")
 
     current = {mine, new.id, web.id}
     for line, tool, arguments, ask, expected in [
@@ -53,6 +54,13 @@ def test_reads_agree(repo, store, agent):
             "relevant",
             {"paths": ["src"]},
             lambda: store.relevant("src"),
+            {new.id, note.id},
+        ),
+        (
+            "relevant --staged",
+            "relevant",
+            {"staged": True},
+            lambda: store.relevant(staged=True),
             {new.id, note.id},
         ),
         ("why poll", "why", {"question": "poll"}, lambda: store.why("poll"), {*current, old.id}),
@@ -90,6 +98,10 @@ def test_reads_agree(repo, store, agent):
     health = cli.json("doctor", status=1)
     assert health == store.doctor().to_json()
     assert agent.call("doctor")["stale_decisions"] == health["stale_decisions"] != []
+    store.update_track("product", patch={"for": "teams"})
+    product = store.hand_off("product").to_json().items()
+    assert product <= cli.json("product-context", "get").items()
+    assert product <= agent.call("get_active_context", name="product").items()
     drift = cli.json("drift", new.id)
     assert drift == store.drift(new.id).to_json()
     assert agent.call("drift", id=new.id)["changes"] == drift["changes"] != []

@@ -3,6 +3,7 @@ import unicodedata
 
 import pytest
 
+from wadachi.recall import listing
 from wadachi.storage.cache.view import View
 
 AWKWARD = [
@@ -168,6 +169,7 @@ def test_a_page_loads_only_its_own_records_and_never_repeats_one(store, monkeypa
     store.create("memory", title="Of another kind")
     loaded, load = [], View.load
     monkeypatch.setattr(View, "load", lambda *args: loaded.extend(found := load(*args)) or found)
-    pages = [store.page(4, offset=offset, category="Bugfix") for offset in (0, 4)]
+    where = listing.filter_for(category="Bugfix")
+    pages = [listing.page(store.workspace, where, offset, 4) for offset in (0, 4)]
     assert [hit.record.number for hits, _ in pages for hit in hits] == list(range(30, 22, -1))
     assert [total for _, total in pages] == [30, 30] and len(loaded) == 8

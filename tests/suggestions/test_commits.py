@@ -163,8 +163,8 @@ def test_why_a_symbol_through_a_rename_says_what_was_overwritten(project, seven)
 
 def test_why_gives_one_answer_with_and_without_a_store(project, seven):
     commits = project.json("why", "src/retry.py")["commits"]
-    assert [c.to_json() for c in wadachi.why("src/retry.py", project.root).commits] == commits
     with wadachi.init(project.root) as store:
+        assert [c.to_json() for c in store.why("src/retry.py").commits] == commits
         store.create("decision", title="Retry", anchors=["src/retry.py"])
         answer = store.why("src/retry.py")
         assert (len(answer), answer.commits[0].commit) == (1, seven)

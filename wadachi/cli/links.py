@@ -60,7 +60,9 @@ def add_link(app: App, words: tuple[str, ...], description: str, **flags: str | 
     REL is relates_to, conflicts_with, supersedes, depends_on, part_of, refines, causes, implements,
     derived_from, an inverse such as caused_by, or a label of your own.
     """
-    linked = app.store.add_link(*_triple(words, flags), note=description)
+    from wadachi.writing import links
+
+    linked = links.add_link(app.workspace, *_triple(words, flags), description)
     source, target = (f"{end.id} ({end.handle})" for end in (linked.source, linked.target))
     if linked.rel == "supersedes":
         text = f"{target} is {'now' if linked.changed else 'already'} superseded by {source}."

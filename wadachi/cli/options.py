@@ -9,12 +9,13 @@ import click
 from click.core import ParameterSource
 
 from wadachi import blanks
+from wadachi.arguments import arguments_of, without
 from wadachi.cli.app import App
 from wadachi.cli.terminal import clean
 from wadachi.errors import WadachiError
 from wadachi.records.input_text import parse_object, split_specs, split_words
 from wadachi.records.types import Field
-from wadachi.store import Store, arguments_of, without
+from wadachi.store import Store
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from wadachi.arguments import changes_of
 from wadachi.cli import options
 from wadachi.cli.app import App
 from wadachi.cli.options import REF, Decorator, command, flags, flags_of, group
@@ -21,9 +22,10 @@ from wadachi.cli.rendering import (
     line,
 )
 from wadachi.cli.terminal import join
+from wadachi.recall.listing import hand_off_ref
 from wadachi.records.anchor_spec import spec_of
 from wadachi.records.types import NEW_LINKS, inputs_of
-from wadachi.store import Store, changes_of
+from wadachi.store import Store
 
 
 def _creating_flags(type_name: str) -> Decorator:
@@ -50,7 +52,9 @@ def _group_for(kind: str, summary: str, verb: str, about: str, new: str, edit: s
         answer, said = answer_to_write(record, done, app.store.trials(record))
         lines = [said, *(join("  anchor:", spec_of(anchor)) for anchor in found)]
         if kind == "decision":
-            answer["similar"] = app.store.similar(record)
+            from wadachi.recall.search import similar
+
+            answer["similar"] = similar(app.workspace, record)
             lines += (line(other, "  similar:") for other in answer["similar"])
         app.emit(answer, lines)
 
@@ -166,7 +170,9 @@ def search(app: App, text: tuple[str, ...], **given: Any) -> None:
 @_creating_flags("memory")
 def merge(app: App, refs: tuple[str, ...], force: bool, **fields: Any) -> None:
     """Replace several memories with one. They stay, stale and superseded."""
-    emit_written(app, app.store.merge(*refs, force=force, **fields), "Merged into")
+    from wadachi.writing.records import merge_memories  # `memory list` does without it.
+
+    emit_written(app, merge_memories(app.workspace, refs, fields, force=force), "Merged into")
 
 
 hand_off_command = group("hand-off", "Where work stands, for the next session.", "hand-off get")
@@ -201,7 +207,7 @@ def get_hand_off(app: App, name: str | None) -> None:
 @_name
 def close(app: App, named: str | None, name: str | None) -> None:
     """Close a hand-off, so that briefings leave it out."""
-    ref = app.store.hand_off_ref(name or named)
+    ref = hand_off_ref(app.workspace, name or named)
     emit_written(app, app.store.update(ref, status="closed"), "Closed")
 
 
@@ -218,7 +224,7 @@ def update_product(app: App, force: bool, **given: Any) -> None:
 @command("get", "product-context get", product_context_command)
 def get_product(app: App) -> None:
     """Print what is known of the product."""
-    emit_record(app, app.store.get(app.store.hand_off_ref("product")))
+    emit_record(app, app.store.hand_off("product"))
 
 
 def _hand_off(

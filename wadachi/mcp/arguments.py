@@ -10,10 +10,10 @@ from mcp.types import Tool as ListedTool
 from mcp.types import ToolAnnotations
 from pydantic import NonNegativeInt, StrictInt, TypeAdapter, ValidationError
 
+from wadachi.arguments import KIND_OF, arguments_of, changes_of
 from wadachi.errors import InvalidInput, unknown_name
 from wadachi.records.input_text import split_words
 from wadachi.records.types import NEW_LINKS, Field, Kind, inputs_of
-from wadachi.store import KIND_OF, arguments_of, changes_of
 from wadachi.value import Json
 
 Run = Callable[..., Json | str]

@@ -1,4 +1,4 @@
-"""The MCP tools. Each makes one call on `Store`, and shapes the answer for an agent.
+"""The MCP tools. Each calls its command's operation, and shapes the answer for an agent.
 
 A tool's docstring is the description that agents read.
 """
@@ -7,18 +7,23 @@ import re
 from contextlib import suppress
 from typing import Annotated, Any
 
+from wadachi.arguments import arguments_of, takes, without
 from wadachi.dates import seconds
 from wadachi.errors import InvalidInput, NotFound, WadachiError
+from wadachi.history.versions import version_texts
 from wadachi.mcp import answers
 from wadachi.mcp.answers import brief, hit_in_brief, hits_page, page, whole, written
 from wadachi.mcp.arguments import Ref, Refs, to_create, to_update, tool
+from wadachi.recall import listing
 from wadachi.recall.hits import marks
+from wadachi.recall.search import similar
 from wadachi.recall.why import NO_ANSWER
 from wadachi.records.model import Record
 from wadachi.records.secrets import MASK, restored_in
 from wadachi.records.types import CATEGORIES, TYPES, Field
-from wadachi.store import Store, arguments_of, takes, without
+from wadachi.store import Store
 from wadachi.value import Json, as_json
+from wadachi.writing import links, records
 
 CORE = (
     *("get_context", "recall", "get_memory", "store_record", "amend_record", "flag_stale"),
@@ -30,7 +35,8 @@ _ADVISORY_SHOWN = 3
 _PLACES_SHOWN = 20
 # Any other empty text is a model's way to leave an argument out, and must not erase a field.
 _MAY_BE_EMPTY = ("new_text", "valid_until", "review_reason")
-_PAGED = without(arguments_of(Store.records), "types since") | arguments_of(Store.page)
+_OFFSET = {"offset": Field("offset", "integer", 0, help="An earlier answer's next_offset.")}
+_PAGED = without(arguments_of(Store.records), "types since") | _OFFSET
 # In the tools for every type, the title and body stand for a progress entry's description.
 _ANY_TYPE = ("memory", "decision", "pattern", "progress")
 _ANY_STATUS = {"status": Field("status", "text", help="Such as retired, Todo or Done.")}
@@ -38,6 +44,7 @@ _ANY_STATUS = {"status": Field("status", "text", help="Such as retired, Todo or 
 AnyRef = Annotated[str, takes("ref", "An id, or a handle such as decision:7.")]
 MemoryRef = Annotated[str, takes("ref", "A memory's number, or any record's id.")]
 Paths = Annotated[tuple[str, ...], takes("paths", "Documents, records or folders.")]
+Files = Annotated[tuple[str, ...], takes("paths")]
 Date = Annotated[str, "2026-03-01 means the end of that day, in UTC."]
 Format = Annotated[str, Field("", "text", choices=("dense", "json"))]
 Type = Annotated[str, Field("", "text", choices=tuple(name for name in TYPES if name != "track"))]
@@ -77,7 +84,7 @@ def recall(store: Store, query: str, **given: Any) -> Json:
 
 
 @tool("reads", Store.relevant)
-def relevant(store: Store, paths: Annotated[list[str], takes("paths")], **given: Any) -> Json:
+def relevant(store: Store, paths: Files = (), **given: Any) -> Json:
     """The records anchored to these files or folders. Ask before editing them."""
     hits = store.relevant(*paths, **given)
     return hits_page(hits, "No record is anchored there. `recall` searches their text.")
@@ -100,14 +107,14 @@ def as_of(store: Store, date: Date, limit: int = 15, **given: Any) -> Json:
     """The records with the text and status that they had on a date: the newest, or with a query,
     the best matches in full."""
     if given.get("query"):
-        records = store.as_of(date, limit=limit, **given)
-        return page((whole(store, record, current=False) for record in records), len(records))
-    records = store.as_of(date, **given)
-    records.sort(key=lambda record: (seconds(record.created or "1970-01-01"), record.number or 0))
-    return page(map(brief, records[::-1][:limit]), len(records))
+        found = store.as_of(date, limit=limit, **given)
+        return page((whole(store, record, current=False) for record in found), len(found))
+    found = store.as_of(date, **given)
+    found.sort(key=lambda record: (seconds(record.created or "1970-01-01"), record.number or 0))
+    return page(map(brief, found[::-1][:limit]), len(found))
 
 
-@tool("reads", Store.get, {"offset": _PAGED["offset"]}, rare="at", drift="show_drift")
+@tool("reads", Store.get, _OFFSET, rare="at", drift="show_drift")
 def get_memory(
     store: Store, memory_id: MemoryRef, at: str = "", offset: int = 0, show_drift: ShowDrift = False
 ) -> Json | str:
@@ -135,11 +142,11 @@ def expand_memory(store: Store, ids: Refs) -> Json:
     return answer | ({"errors": {k: e.message for k, e in failures.items()}} if failures else {})
 
 
-@tool("reads", Store.page)
+@tool("reads", _OFFSET)
 def memory_history(store: Store, memory_id: Ref, limit: int = 10, offset: int = 0) -> Json:
     """A record's versions with their text, newest first. Compare each with its `parents`. It works
     for a deleted record too."""
-    texts = store.version_texts(_memory_by_default(memory_id), offset, limit)
+    texts = version_texts(store.workspace, _memory_by_default(memory_id), offset, limit)
     found = (answers.version_in_brief(version, record) for version, record in texts.versions)
     return {"id": texts.id} | page(found, texts.remaining, "versions", offset)
 
@@ -169,7 +176,8 @@ def list_progress(store: Store, limit: int = 20, **given: Any) -> Json:
 
 
 def _list(store: Store, type_name: str, limit: int, offset: int = 0, **given: Any) -> Json:
-    hits, total = store.page(limit, offset=offset, types=[type_name], **given)
+    where = listing.filter_for([type_name], **given)
+    hits, total = listing.page(store.workspace, where, offset, limit)
     return page(map(hit_in_brief, hits), total - offset, offset=offset)
 
 
@@ -246,7 +254,8 @@ def _create(store: Store, type_name: str, fields: Json) -> Json:
     record = store.create(type_name, **_filled(fields))
     if record.type != "decision":
         return _tried(store, record)
-    return written(record) | {"similar": [brief(other) for other in store.similar(record)]}
+    others = similar(store.workspace, record)
+    return written(record) | {"similar": [brief(other) for other in others]}
 
 
 def _update(store: Store, ref: str, type_name: str | None, fields: Json) -> Json:
@@ -290,7 +299,7 @@ def flag_stale(store: Store, memory_id: Ref, **given: Any) -> Json:
 def merge_memories(store: Store, source_ids: Refs, **fields: Any) -> Json:
     """Replace overlapping memories with one that you wrote, which inherits their tags. They stay,
     stale and superseded."""
-    return written(store.merge(*source_ids, **_filled(fields)))
+    return written(records.merge_memories(store.workspace, source_ids, _filled(fields)))
 
 
 @tool("adds")
@@ -304,7 +313,7 @@ def supersede(store: Store, old: Ref, new: Ref) -> Json:
 def link(store: Store, source: str, rel: str, target: str, note: str = "") -> Json:
     """Link two records. rel: relates_to, conflicts_with, depends_on, part_of, refines, causes,
     implements or derived_from."""
-    return store.add_link(source, rel, target, note=note).to_json()
+    return links.add_link(store.workspace, source, rel, target, note).to_json()
 
 
 @tool("overwrites")
@@ -321,15 +330,16 @@ def update_active_context(store: Store, name: str = "", close: Close = False, **
         raise InvalidInput("patch and content were both given.", "Give one of them.")
     if not (new or close):
         raise InvalidInput("There is nothing to change.", "Give patch, content or close.")
+    ref = listing.hand_off_ref(store.workspace, name or None)
     if MASK in str(new):
         with suppress(NotFound):
-            state = store.get(store.hand_off_ref(name or None)).fields["state"]
+            state = store.get(ref).fields["state"]
             new = {key: restored_in(value, state) for key, value in new.items()}
     if new:
         new |= {"status": "closed"} if close else {}
         record = store.update_track(name or None, **new)
     else:
-        record = store.update(store.hand_off_ref(name or None), status="closed")
+        record = store.update(ref, status="closed")
     return written(record) | {"state": record.fields["state"]}
 
 

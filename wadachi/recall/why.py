@@ -66,7 +66,6 @@ class Answer(list[Explanation]):
     def __init__(self, decisions: Iterable[Explanation], commits: list[CommitReason]) -> None:
         super().__init__(decisions)
         self.commits = commits
-        self.warnings: list[str] = []  # from `wadachi.why`, whose store is closed by then
 
 
 def why(workspace: Workspace, question: str, limit: int = 5, project: str | None = None) -> Answer:
