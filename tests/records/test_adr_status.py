@@ -236,7 +236,16 @@ def test_a_folder_may_be_named_for_a_status():
         ("Resolution: Withdrawn", "rejected"),
         ("## Status\n\n❌", "unread"),
         ("## Status\n\n~~Accepted~~", "unread"),
-        ("## Status\n\n<!-- To be filled in. -->", "active"),
+        ("## Status\n\n<!-- To be filled in. -->", "unread"),
+        ("## Status", "unread"),
+        ("## Statut\n\nDate: 2024-01-02", "unread"),
+        ("## Status\n\nSuperseded by: N/A", "unread"),
+        ("## Status\n\n## Links\n\n- Supersedes ADR-1", "unread"),
+        ("- **Status:**\n- **Date:** 2024-01-02", "unread"),
+        ("Status: <!-- To be filled in. -->", "unread"),
+        ("| Status | |\n|-|-|", "unread"),
+        ("| Author | Status |\n|-|-|\n| Ann | |", "unread"),
+        ("License: MIT (`safe_to_reuse`)", "active"),
         ("## Deciders\n\nAnn", "active"),
         ("## Goal\n\nAnswer within a second.", "active"),
         ("Redis: rejected\nResolution: use a queue", "active"),
@@ -281,6 +290,8 @@ def test_whatever_may_be_an_unread_status_keeps_a_record_from_being_active(shape
 
 def test_a_status_may_hide_in_the_frontmatter_or_in_a_sentence():
     assert read_outcome(Layout(f"# A\n\n{ENGLISH}"), {"keadaan": "ditolak"}).status == "ditolak"
+    for blank in ("", None, []):
+        assert read_outcome(Layout(f"# A\n\n{ENGLISH}"), {"status": blank}).status == "unread"
     sentence = "Usulan ini sudah ditolak oleh tim kami."
     assert read_outcome(Layout(f"# A\n\n{INDONESIAN} {sentence}"), {}).status == "unread"
 
@@ -321,6 +332,7 @@ def test_a_numbered_step_is_no_status(heading):
         ("Use Postgres (not MySQL)", ENGLISH, "active"),
         ("Use single sign-on (SSO)", ENGLISH, "active"),
         ("Use Redis (cache)", ENGLISH, "active"),
+        ("Fix `KeyError: name`", "Cache it.", "active"),
     ],
 )
 def test_a_status_may_be_set_apart_in_the_title_alone(title, rest, status):

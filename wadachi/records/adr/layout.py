@@ -50,7 +50,7 @@ class Layout:
             Section(_role_of_section(heading), heading, end)
             for heading, (_, end) in zip(outer, pairwise(starts), strict=True)
         ]
-        top = self._lines[: starts[0]]
+        self._top = top = self._lines[: starts[0]]
         if is_title:
             del top[found[0].start : found[0].end]
         # Some teams put the facts in a code block, so a block without a language counts here.
@@ -76,11 +76,11 @@ class Layout:
     def lines_in(self, section: Section) -> list[str]:
         return _statements(self._lines[section.heading.end : section.end])
 
-    def typed_in(self, role: str) -> str:
-        """The sections with this role on one line, with the marks that `lines_of` leaves out."""
-        own = (s for s in self.sections if s.role == role)
-        text = " ".join(line for s in own for line in self._lines[s.heading.end : s.end])
-        return " ".join(re.sub(r"<!--.*?-->|\[//\]: #.*|[-*_]{3,}", "", text).split())
+    def names_a_status(self) -> bool:
+        """Whether a heading, a label or a table's cell stands for a status, filled in or not."""
+        cells = (cell for line in self._top[:_MOST_FACTS] for cell in line.split("|"))
+        labels = (re.split("[:：]", cell)[0] for cell in cells)
+        return self.has("status") or "status" in map(role_of, labels)
 
     def with_our_sections(self) -> str:
         """The text with wadachi's heading above each part's own. Nothing is moved or dropped."""

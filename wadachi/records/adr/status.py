@@ -75,7 +75,7 @@ def read_outcome(layout: Layout, fields: Mapping[str, Any], folder: str = "") ->
         status = "superseded"
     elif len(guesses) > 1 and status not in _ENDINGS:
         status = UNREAD  # Any of them may be the status.
-    elif not lines and (lines := _illegible(layout, facts, found)):
+    elif not lines and (lines := _illegible(layout, fields)):
         status = UNREAD
     return Outcome(status, found, lines)
 
@@ -87,7 +87,7 @@ def read_copied(body: str, fields: Mapping[str, Any], path: str) -> tuple[str, l
     """
     # In a file that is not another tool's, the other keys are the team's own.
     is_foreign = adr_number(path) and "type" not in fields
-    own = {key: value for key, value in fields.items() if is_foreign or role_of(key) == "status"}
+    own = {k: v for k, v in fields.items() if is_foreign or (v and role_of(k) == "status")}
     own = {key: value for key, value in own.items() if not VERB.search(key)}  # read as links
     outcome = read_outcome(Layout(body), own, path.rpartition("/")[0].rpartition("/")[2])
     edges = []
@@ -168,8 +168,8 @@ def _set_apart(title: str, prose: str) -> Iterator[str]:
     that we don't know counts only in capitals, or alone in brackets.
     """
     text = prose.replace(title, "").lower()
-    unnumbered = re.sub(rf"^\[?(?:{ADR_PREFIX})?\d+\]?[\s.:)–—-]*", "", title)
-    for found in _SET_APART.finditer(unnumbered) if re.search(r"\w", text) else ():
+    words = re.sub(rf"^\[?(?:{ADR_PREFIX})?\d+\]?[\s.:)–—-]*|`[^`]*`", "", title)
+    for found in _SET_APART.finditer(words) if re.search(r"\w", text) else ():
         mark = found[found.lastgroup or 0].strip()
         stands_out = mark.isupper() or (found["bracketed"] and " " not in mark)
         is_a_topic = mark.isascii() and _is_english(prose) and not stands_out
@@ -215,11 +215,10 @@ def _is_brief(text: str) -> bool:
     return bool(re.fullmatch(r"[*_]*[^\W\d][^\s.。,:]{0,19}(?: [^\s.,:]+){0,2}", text.strip()))
 
 
-def _illegible(layout: Layout, facts: list[tuple[str, str]], found: list[Tie]) -> list[str]:
-    """A status of only a symbol or struck-out words, or a record in a language we don't know."""
-    labelled = " ".join(line for key, line in facts if role_of(key) == "status")
-    if (typed := layout.typed_in("status") or labelled) and not (found or VERB.search(typed)):
-        return [typed]
+def _illegible(layout: Layout, fields: Mapping[str, Any]) -> list[str]:
+    """A status that is blank, a symbol or struck out, or a record in a language we don't know."""
+    if layout.names_a_status() or "status" in map(role_of, fields):
+        return ["it has no words"]
     names = [plain(section.heading.text) for section in layout.sections]
     unknown = [name for name in names if not _is_known(name.lower())]
     if len(names) < 2 or _is_english(layout.prose):
@@ -266,12 +265,13 @@ def _status(lines: list[str]) -> str:
         days = (date[:3] for date in dates.written_in(line) if date.form == "year first")
         day = max(days, default=())
         found += [(day, _LIFE.index(name)) for name in _statuses_in(line, is_first=not found)]
-        if not found and not own_words and not _is_only_a_fact(line):
+        is_a_date = not _bare(line) or role_of(re.split("[:：]", line)[0]) == "date"
+        if not (found or own_words or is_a_date or _is_on_another_record(line)):
             own_words = plain(line).strip("*_`.-> ")
     is_short = 0 < len(own_words) <= _LONGEST_STATUS and own_words[0] not in "[<|"
     if not found:
         if not own_words:  # Only what it says of other records leaves it in force.
-            return "active" if any(map(_bare, lines)) else UNREAD
+            return "active" if any(map(_is_on_another_record, lines)) else UNREAD
         return own_words if is_short else UNREAD
     last = max(rank for _, rank in found)
     is_dated = all(day for day, _ in found) and _LIFE[last] != "superseded"
@@ -305,15 +305,12 @@ def _statuses_in(line: str, *, is_first: bool) -> Iterator[str]:
             yield name
 
 
-def _is_only_a_fact(line: str) -> bool:
-    """Whether a line among the statuses is a date, a link to another record or a partial ending."""
-    words = _bare(line)
+def _is_on_another_record(line: str) -> bool:
+    """Whether a line among the statuses is a link to another record, or a partial ending."""
     return bool(
         _opens_with_verb(line)
-        or not words
         or re.fullmatch(r"[A-Za-z ]{3,30} \[\d+\. .*\)", line)
-        or role_of(re.split("[:：]", line)[0]) == "date"
-        or re.match(rf"(?:{vocabulary.IN_PART}) (?:{vocabulary.REPLACED})", words)
+        or re.match(rf"(?:{vocabulary.IN_PART}) (?:{vocabulary.REPLACED})", _bare(line))
     )
 
 

@@ -153,7 +153,7 @@ OTHER_FACTS = (
     r"|\bby$|consult|inform|contact|approver|attend|driver|story|epic|priority|impact|cost|risk"
     r"|effort|project|service|area|domain|label|keyword|alias|description|reason|goal|source"
     r"|updated|modified|created|layout|parent|nav|slug|sidebar|template|globs|paths|files|applies"
-    r"|^(?:id|name|type|number|lang|toc|m?adr|https?)$"
+    r"|licen[cs]e|^(?:id|name|type|number|lang|toc|m?adr|https?)$"
 )
 # A text of some length that has next to none of these is not in English.
 ENGLISH = frozenset(
