@@ -166,3 +166,26 @@ def test_a_change_of_the_sources_loses_no_comment_or_key_of_another():
     assert saved() == "sources: []\n# The rules.\n\n# Why so strict.\nfail_on: changed\n"
     assert saved(moved | {"commit": "a" * 40}) == text.replace("- docs\n", "")
     assert saved("docs", moved, "x").replace("- x\n", "") == saved("docs", moved)
+
+
+@pytest.mark.parametrize("type_name", ["decision", "pattern"])
+def test_a_record_here_may_supersede_its_rule(team, platform, store, type_name):
+    team.git("switch", "-qc", "loud")
+    team.write("src/loud.py", "print(1)\n")
+    ours = store.create(type_name, title="Scripts may print", supersedes=[platform.rule.id])
+    assert store.get(platform.rule.id).superseded_by == ours.id and team.json("check")["ok"]
+    assert [hit.record.status for hit in store.query("print")] == ["active", "stale"]
+    team.commit()
+    page = team.run("audit", "--base", "main", "--format", "markdown").stdout
+    assert "supersedes “No print” of org" in page
+    team.git("worktree", "add", "-q", "../second", "main")
+    assert Repo(team.root.parent / "second").titles("query", "print") == ["No print"]
+    store.unlink(ours.id, "supersedes", platform.rule.id)
+    assert "No print [org]" in team.run("check", "src/loud.py", status=1).stdout
+
+
+def test_a_file_written_by_hand_may_supersede_its_decision(team, store):
+    (old,) = (hit.record for hit in store.query("queues"))
+    team.write(".wadachi/decisions/own.md", f"---\nsupersedes: {old.id}\n---\n# We run RabbitMQ\n")
+    assert store.get(old.id).status == "superseded" and store.query("managed queues") == []
+    assert store.why("RabbitMQ")[0].replaces[0].record.id == old.id

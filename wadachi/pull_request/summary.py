@@ -22,9 +22,9 @@ from wadachi.documents.reading import is_document, records_in, text_of
 from wadachi.errors import NotFound
 from wadachi.history.scratch_store import store_at
 from wadachi.pull_request import changes
-from wadachi.pull_request.changes import change, in_force, is_whole, listed, only_in
+from wadachi.pull_request.changes import change, in_force, is_whole, listed, lost_check, only_in
 from wadachi.records.anchor_spec import covers, spec_of
-from wadachi.records.model import Anchor, Record, headline
+from wadachi.records.model import Anchor, Record, headline, scope_of
 from wadachi.records.secrets import redacted
 from wadachi.records.types import SECTION, counted
 from wadachi.rules.changes import change_findings
@@ -105,6 +105,7 @@ def _on_the_store(scope: Scope) -> Iterator[Finding]:
         edited, gone, added = _paired(then.view(), view)
         yield from _loosened_settings(then, workspace) if then.has_store else ()
         yield from _source_changes(scope, then.config.sources) if workspace.has_store else ()
+        yield from _superseded_in_sources(workspace, then.view(), view)
     yield from _losses(scope, gone)
     for record in added:
         message = "new" if record.status == "active" else f"new, {record.status}"
@@ -211,6 +212,16 @@ def _source_changes(scope: Scope, listed_then: tuple[Listed, ...]) -> Iterator[F
                 check="sources",
                 details={"handle": record.id, "scope": name, "change": found.change},
             )
+
+
+def _superseded_in_sources(workspace: Workspace, then: View, now: View) -> Iterator[Finding]:
+    """A record that the branch takes out of force without touching its file."""
+    claims = set(now.superseding_elsewhere()) - set(then.superseding_elsewhere())
+    for source in source_views(workspace) if claims else ():
+        for old in source.load(source.replaced_by(heir for _, heir in claims)):
+            (heir,) = now.load(now.with_ids([old.superseded_by or ""]).values())
+            message = f"it supersedes “{old.title}” of {scope_of(old)}{lost_check(old)}"
+            yield _about(heir, change("retired", message))
 
 
 def _how_relisted(was: Listed | None, now: Listed | None) -> str:

@@ -9,6 +9,7 @@ import os
 import re
 import sqlite3
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -177,13 +178,17 @@ def unfetched(workspace: Workspace) -> list[Listed]:
 
 
 def _pinned(workspace: Workspace, commit: str) -> Cache:
+    """Branches may supersede different records of it, so each such set has a cache of its own."""
     folder = copy_folder(workspace.layout, commit)
     if not (store := first_line(os.path.join(folder, "store"))):
         raise NotFound(f"It is not fetched at {commit[:10]}.", f"Run `{FETCH}`.")
-    if not (cache := workspace.caches.get(commit)):
+    superseded = View(workspace.cache).superseding_elsewhere()
+    name = f"{commit}-{zlib.crc32(ascii(superseded).encode()):08x}.db"
+    if not (cache := workspace.caches.get(name)):
         layout = Layout(Repository(os.path.join(folder, "files"), folder, folder), store)
-        cache = workspace.caches[commit] = Cache(layout, read_only=workspace.read_only, masks=True)
-        cache.db.refill = lambda: cache.refresh(())
+        cache = Cache(layout, name, read_only=workspace.read_only, masks=True)
+        cache.superseded, cache.db.refill = superseded, lambda: cache.refresh(())
+        workspace.caches[name] = cache
     if not cache.was_scanned():  # A commit never changes.
         cache.refresh(())
     return cache

@@ -53,7 +53,9 @@ def link_in(
         raise InvalidInput(f"{label!r} can't be a relation.", f"Use one such as {_COMMON}.")
     if swapped or (scope_of(source) and rel in relations.SYMMETRIC):
         source, target = target, source
-    if rel == "supersedes":
+    # Another repository's record can't be edited here, so a link alone takes it out of force.
+    pinned = [listed.name for listed in tx.workspace.config.sources if listed.url]
+    if rel == "supersedes" and scope_of(target) not in pinned:
         if _successor(tx, source) == target.id:
             return target, rel, source, False
         return source, rel, target, supersede_in(tx, target, source, note)

@@ -10,7 +10,7 @@ from wadachi.errors import InvalidInput, NotFound, Unreadable, WadachiError
 from wadachi.records import reader
 from wadachi.records.anchor_spec import covers, parse_spec, spec_of
 from wadachi.records.input_text import check_json, merge_patch
-from wadachi.records.model import Anchor, Record, amended, headline
+from wadachi.records.model import Anchor, Record, amended, headline, scope_of
 from wadachi.records.secrets import added_secrets
 from wadachi.records.types import CATEGORIES, CHECK_PARTS, FIELDS
 from wadachi.records.values import read_value
@@ -85,7 +85,8 @@ def create_in(tx: Transaction, change: Change) -> Record:
         own_type = change.type if is_number else None
         targets.append((link, tx.workspace.linkable(tx.view, link["to"], own_type)))
     if not values.get("anchors"):
-        replaced = [tx.read(target) for link, target in targets if link["rel"] == "supersedes"]
+        older = (target for link, target in targets if link["rel"] == "supersedes")
+        replaced = [tx.read(target) for target in older if not scope_of(target)]
         if anchors := anchoring.taken_over(tx, replaced, change.quotes):
             values["anchors"] = anchors
     if change.quotes:

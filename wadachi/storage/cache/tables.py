@@ -64,6 +64,7 @@ class Cache:
         self, layout: Layout, name: str = CACHE_FILE, *, read_only: bool, masks: bool = False
     ) -> None:
         self.layout, self._name, self._masks = layout, name, masks
+        self.superseded: list[tuple[str, str]] | None = None  # by another cache's records
         path = layout.worktree_file(name)
         self.db = Database(path, _SCHEMA, __version__, read_only=read_only)
         self.memos = Memos(self.db)
@@ -152,7 +153,7 @@ class Cache:
         for path in gone:
             indexer.forget(path)
         seen = list(map(indexer.update, paths))
-        if changed := indexer.finish():
+        if changed := indexer.finish(self.superseded):
             self.memos.keep({"generation": Memo(os.urandom(8).hex())})
         return changed, seen
 
