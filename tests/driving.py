@@ -145,8 +145,8 @@ def _place_changed(event, args):
         return args[2] if writing & set(args[1]) else None
     if event == "open":
         return args[0] if args[2] & (os.O_WRONLY | os.O_RDWR) else None
-    if event == "os.remove":  # the journal's ref moves right after its stale lock is cleared
-        return args[0] if os.path.lexists(args[0]) or str(args[0]).endswith(".lock") else None
+    if event == "os.remove":
+        return args[0] if os.path.lexists(args[0]) else None
     return args[0] if event in ("os.rename", "os.rmdir") else None
 
 

@@ -24,7 +24,6 @@ from tests.driving import (
 from tests.importers.legacy import decision, engrams, folder
 from wadachi.importers import importing
 from wadachi.storage.git import user_branch
-from wadachi.storage.journal import writer
 from wadachi.storage.lock import Busy, folder_locked
 from wadachi.storage.workspace import Workspace
 
@@ -34,7 +33,6 @@ SIZE = 6
 @pytest.fixture(autouse=True)
 def _small_is_large(monkeypatch):
     monkeypatch.setattr(importing, "_INSTALMENT", 2)
-    monkeypatch.setattr(writer, "_PACKED_AT_ONCE", 1)
     monkeypatch.setattr(user_branch, "_NAMED_FILES", 1)
 
 

@@ -120,6 +120,7 @@ def test_a_write_that_the_system_has_no_room_for(repo, room):
     text = os.urandom(20_000).hex()
 
     def limit():
+        sys.dont_write_bytecode = True  # A cut file would break every later import of its module.
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     assert in_child(repo, ["memory", "update", "1", "--content", text], limit) == 1

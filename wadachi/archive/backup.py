@@ -11,7 +11,7 @@ from wadachi import dates
 from wadachi.archive.contents import PARTIAL, file_sum, require_outside, store_files, timestamp
 from wadachi.storage import files
 from wadachi.storage.git import log
-from wadachi.storage.journal import repository
+from wadachi.storage.journal.repository import Journal
 from wadachi.storage.layout import Layout
 from wadachi.storage.lock import locked
 from wadachi.storage.workspace import Workspace
@@ -108,12 +108,11 @@ def _state(workspace: Workspace) -> list[str | None]:
         return log.last_commit(git, "HEAD", layout.pathspecs)
 
     signatures = files.fingerprint(found) if all(map(files.is_settled, found.values())) else None
-    journals = repository.Journal(layout).repositories()
     return [
         memos.answer("backup content", signatures, content),
         memos.answer("backup commit", git.head(), last_commit),
         *git.shallow_commits(),
-        *(tip for journal in journals for tip in repository.tips(journal)),
+        json.dumps(Journal(layout).tips(), sort_keys=True),
     ]
 
 

@@ -21,8 +21,9 @@ from wadachi.storage import files
 from wadachi.storage.config import CONFIG_FILE
 from wadachi.storage.database import copy_in_use
 from wadachi.storage.git.fast_import import blob_id
-from wadachi.storage.journal import damage, pending
+from wadachi.storage.journal import damage
 from wadachi.storage.journal.repository import Journal
+from wadachi.storage.layout import PENDING
 from wadachi.storage.lock import folder_locked, locked
 from wadachi.storage.workspace import Workspace
 from wadachi.upkeep.unimported import BRAIN_DATABASE
@@ -168,7 +169,7 @@ def _between_writes(workspace: Workspace) -> Iterator[None]:
             if os.path.exists(lock := os.path.join(layout.local_dir, "lock")):
                 with suppress(OSError):  # The lock's file may be read-only.
                     stack.enter_context(locked(lock))
-        if os.path.exists(os.path.join(layout.worktree_dir, pending.PENDING)):
+        if os.path.exists(layout.worktree_file(PENDING)):
             workspace.warn(
                 "A change was cut off, and the files may hold only part of it. "
                 "`wadachi status` finishes it; then export again."

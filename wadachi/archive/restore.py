@@ -22,7 +22,8 @@ from wadachi.storage.config import CONFIG_FILE, parse_settings
 from wadachi.storage.git import fast_import
 from wadachi.storage.git.fast_import import fetch, new_repository
 from wadachi.storage.journal.pending import Replacement
-from wadachi.storage.journal.repository import Journal, Version
+from wadachi.storage.journal.repository import Journal
+from wadachi.storage.journal.writer import Version
 from wadachi.storage.layout import MARKER, Layout, can_point_at
 from wadachi.storage.lock import locked
 from wadachi.storage.workspace import Workspace

@@ -22,8 +22,7 @@ from wadachi.storage import files
 from wadachi.storage.cache.view import Entry
 from wadachi.storage.git import log
 from wadachi.storage.git.runner import Worktree
-from wadachi.storage.journal import pending
-from wadachi.storage.journal.outbox import Outbox
+from wadachi.storage.journal import outbox, pending
 from wadachi.storage.workspace import Workspace
 
 _ELSEWHERE = "elsewhere"  # the action of a version that HEAD lacks
@@ -100,7 +99,7 @@ class Judge:
             if not is_brought and (rest := uncommitted(run, versions)):
                 rests.append(rest)
         # The journal doesn't know the last changes of the records that wait in the outbox.
-        waiting = Outbox(self._workspace.layout).waiting
+        waiting = outbox.waiting(self._workspace.layout)
         found = (one for one in self.lost(rests, in_files=True) if one.row.id not in waiting)
         return sorted(found, key=lambda change: change.row.time)
 

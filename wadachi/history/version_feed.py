@@ -44,30 +44,23 @@ class _Blob(NamedTuple):
 def read_journal(workspace: Workspace, db: sqlite3.Connection, known: Any) -> tuple[Any, bool]:
     """Indexes the entries after the tips `known`. Returns the new tips, and whether that is all."""
     source = journal.Journal(workspace.layout)
-    repositories = source.repositories()
-    known, tips = known or {}, {git.repo.root: journal.tips(git) for git in repositories}
+    known, tips = known or {}, source.tips()
     if flaws := damage.flaws(source):
         workspace.warn(
             f"The journal is damaged ({flaws[0]}), so history may be missing. "
             "Run `wadachi doctor --fix`."
         )
-        tips[source.path] = [journal.BROKEN_TIP]
-    moved = [git for git in repositories if known.get(git.repo.root) != tips[git.repo.root]]
-    if known.keys() != tips.keys() or any(
-        journal.was_rewritten(git, known[git.repo.root], tips[git.repo.root]) for git in moved
-    ):
+    old, new = known.get(source.path), tips.get(source.path) or {}
+    is_same = old and new and not flaws and known.keys() == tips.keys()
+    added = journal.entries_since(source.git, old, new) if is_same else None
+    if added is None:
         db.execute("DELETE FROM versions WHERE source = 'journal'")
         db.execute("DELETE FROM settled")
-        known, moved = {}, repositories
-    for git in moved:
-        since = known.get(git.repo.root, ())
-        for entry in journal.entries(git, tips[git.repo.root], since):
-            if since:  # A damaged journal can repeat entries that are already indexed.
-                sql = "DELETE FROM versions WHERE id = ? AND commit_id = ?"
-                db.executemany(sql, [(note.id, entry.commit) for note in entry.notes])
-            db.executemany(_INSERT, _journal_rows(entry))
-            db.executemany("INSERT INTO settled VALUES (?, ?)", entry.settled)
-    return tips, not flaws
+        added = [entry for path in tips for entry in journal.legible_entries(path, tips[path])]
+    for entry in added:
+        db.executemany(_INSERT, _journal_rows(entry))
+        db.executemany("INSERT INTO settled VALUES (?, ?)", entry.settled)
+    return (None, False) if flaws else (tips, True)
 
 
 def _journal_rows(entry: journal.Entry) -> Iterator[Row]:

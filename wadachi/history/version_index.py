@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from wadachi.storage import files
 from wadachi.storage.cache.memos import MEMOS_TABLE, Memo, Memos, head_stamp
 from wadachi.storage.database import IN_LIST, Database
-from wadachi.storage.layout import Layout, first_line
+from wadachi.storage.journal.repository import Journal, git_at
+from wadachi.storage.layout import Layout
 from wadachi.storage.workspace import Workspace
 from wadachi.version import __version__
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 RESTORED_COMMIT = " (restored commit)"  # ends the message of such a version in the journal
 # "discarded" covers a stash too. A "draft" is of a change that was rebased or recovered later.
 Fate = Literal["discarded", "draft", "other branch"]
-_VERSION = f"{__version__}:7"  # Raise the number when the meaning of a row changes.
+_VERSION = f"{__version__}:8"  # Raise the number when the meaning of a row changes.
 
 
 class Row(NamedTuple):
@@ -165,9 +165,8 @@ class VersionIndex:
     def _blob(self, source: str, name: str) -> bytes | None:
         if not self._readers:
             from wadachi.storage.git.program import BlobReader  # Listing versions starts no git.
-            from wadachi.storage.journal.repository import Journal
 
-            journals = Journal(self._workspace.layout).repositories()[::-1]
+            journals = map(git_at, reversed(Journal(self._workspace.layout).tips()))
             self._readers["journal"] = list(map(BlobReader, journals))
             self._readers["branch"] = [BlobReader(self._workspace.git)]
         texts = (reader.read(name) for reader in self._readers[source])
@@ -199,10 +198,4 @@ def _stamp(layout: Layout, source: str) -> str | None:
     """A text that changes when HEAD moves, or a ref of the journal or of one that was set aside."""
     if source == "branch":
         return (head := head_stamp(layout.repo)) and f"{head} {layout.store!a}"
-    found: list[object] = []
-    for name in files.names_in(layout.local_dir):
-        if name.startswith("journal"):
-            heads = os.path.join(layout.local_dir, name, "refs", "heads")
-            found += [name, files.signature_of(os.path.join(layout.local_dir, name, "packed-refs"))]
-            found += [(ref, first_line(os.path.join(heads, ref))) for ref in files.names_in(heads)]
-    return ascii([layout.local_dir, *found])
+    return ascii(Journal(layout).tips())

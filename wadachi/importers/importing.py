@@ -22,7 +22,7 @@ from wadachi.records.types import TYPES, counted
 from wadachi.storage.cache.view import View
 from wadachi.storage.git import log
 from wadachi.storage.git.user_branch import commit_turn
-from wadachi.storage.journal.repository import tree_path
+from wadachi.storage.journal.writer import tree_path
 from wadachi.storage.layout import personal_layout
 from wadachi.storage.workspace import Workspace
 from wadachi.upkeep.unimported import refuse_home_in_brain

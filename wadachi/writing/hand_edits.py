@@ -1,7 +1,7 @@
 """Puts the edits that people make by hand into the journal, as soon as the cache has seen them.
 
 The cache notes every file whose text is new to it, and `Workspace.view` then calls this module.
-Most of those texts were put there by git, so pygit2 and YAML are loaded only for the rest.
+Most of those texts were put there by git, so YAML is loaded only for the rest.
 """
 
 import os
@@ -14,7 +14,7 @@ from wadachi.history.version_index import VersionIndex
 from wadachi.records.ids import content_key
 from wadachi.storage import files
 from wadachi.storage.git.user_branch import is_conflict
-from wadachi.storage.journal.outbox import Outbox
+from wadachi.storage.journal import outbox
 from wadachi.storage.workspace import Workspace
 
 _MOST_PATHS_FOR_GIT = 100
@@ -24,7 +24,7 @@ def keep_hand_edits(workspace: Workspace, seen: Mapping[str, str]) -> dict[str, 
     """`seen` has each file's content key by its path in the store. Returns those dealt with."""
     layout, paths = workspace.layout, set(seen)
     if workspace.has_outbox:
-        waiting = Outbox(layout).waiting.values()
+        waiting = outbox.waiting(layout).values()
         paths -= {v.path for v in waiting if seen.get(v.path) == content_key(v.data or b"")}
     asked = [layout.store] if len(paths) > _MOST_PATHS_FOR_GIT else list(map(layout.in_repo, paths))
     status = workspace.git.status(asked, ignored=True) if paths else {}

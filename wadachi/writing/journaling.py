@@ -1,8 +1,9 @@
 """Puts versions in the journal: those that a transaction writes, and hand edits that it finds."""
 
 import os
+import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from itertools import groupby
@@ -12,15 +13,15 @@ from wadachi import limits
 from wadachi.history.version_feed import id_in
 from wadachi.history.version_index import VersionIndex
 from wadachi.records import reader
-from wadachi.records.ids import content_key, derived_id
+from wadachi.records.ids import derived_id
 from wadachi.records.secrets import redacted
 from wadachi.storage import files
 from wadachi.storage.cache.view import View
 from wadachi.storage.git.runner import Identity
-from wadachi.storage.journal import damage, pending
-from wadachi.storage.journal.outbox import Outbox
-from wadachi.storage.journal.repository import Entry, Journal, Settled, Stamp, Version
-from wadachi.storage.journal.writer import JournalWriter
+from wadachi.storage.journal import damage, outbox
+from wadachi.storage.journal.pending import Replacement
+from wadachi.storage.journal.repository import Journal, Settled
+from wadachi.storage.journal.writer import NewEntry, Stamp, Version, append
 from wadachi.storage.lock import Busy
 from wadachi.storage.workspace import READERS_WAIT, Workspace
 from wadachi.writing.credentials import cleared
@@ -39,64 +40,57 @@ class Journaling:
     """Adds entries under one stamp. Its paths are relative to the store."""
 
     def __init__(self, workspace: Workspace, head: str | None) -> None:
-        self._workspace = workspace
-        self._stamp = Stamp(workspace.git.identity(), workspace.git.branch(), head)
-        self._writer = JournalWriter(workspace.layout, workspace.warn)
-        self._outbox = Outbox(workspace.layout)
+        self._workspace, self._journal = workspace, Journal(workspace.layout)
+        self._origin = (workspace.git.identity(), workspace.git.branch(), head)
 
     def carry_out(
         self,
         message: str,
-        changes: Mapping[str, pending.Replacement],
+        changes: Mapping[str, Replacement],
         ids: Mapping[str, str],
         earlier: Sequence[EarlierVersion],
     ) -> None:
         """Journals the changes together with the texts that they replace, and then makes them."""
+        workspace = self._workspace
         replaced, written = self._versions(changes, ids)
-        written, message, writer = self._withheld(written), redacted(message), self._writer
-        if self._workspace.is_confined:
-            self._add_past(self._outbox, earlier, replaced)
-            self._outbox.add(message, written, self._stamp)
-            self._outbox.apply(changes)
-            return
-
-        def commit() -> Entry:
-            self._add_past(writer, earlier, replaced)
-            return writer.add(message, written, self._stamp)
-
-        durable = pending.is_durable_one_by_one(len(written) + len(earlier))
-        entry = writer.prepare(commit, durable=durable)
-        if not durable and pending.is_durable_one_by_one(len(written)):
-            os.sync()
-        pending.apply(self._workspace.layout, entry, changes, writer.publish, writer.withdraw)
-        writer.pack_if_needed()
+        entries = [*self._past(earlier), *self._found(replaced)]
+        entries.append(NewEntry(redacted(message), self._withheld(written), self._stamp()))
+        if workspace.is_confined:
+            outbox.save(workspace.layout, entries, changes)
+        else:
+            append(self._journal, workspace.warn, entries, changes)
 
     def keep_files(self, paths: Sequence[str]) -> None:
         """Journals those of the files whose text is in neither the journal nor HEAD.
 
         A reader neither waits for a long write nor mends the journal, so they may go to the outbox.
         """
-        workspace, writer = self._workspace, self._writer
+        workspace = self._workspace
         texts = {path: data for path in paths if (data := _legible(workspace, path))}
         ids = {path: _journal_id(path, data) for path, data in texts.items()}
         ids |= {path: _id_by_path(path) for path in copies_among(workspace, ids)}
         found = [Version(ids[path], path, "edit", data) for path, data in texts.items()]
-        if found and not (workspace.is_confined or damage.flaws(Journal(workspace.layout))):
+        if found and not (workspace.is_confined or damage.flaws(self._journal)):
             with suppress(Busy), workspace.lock(READERS_WAIT):
                 # A writer that held the lock has journaled whatever it replaced.
                 found = [one for one in found if _legible(workspace, one.path) == one.data]
-                writer.commit(lambda: self._add_unseen(writer, found), len(found))
+                _, edits = self._found(found)
+                append(self._journal, workspace.warn, [edits])
                 return
-        if self._add_unseen(self._outbox, found):
-            self._outbox.apply({})
+        _, edits = self._found(found)
+        outbox.save(workspace.layout, [edits], {})
 
     def settle(self, subject: str, marks: Sequence[Settled]) -> None:
         """Notes that some lost changes are dealt with. It goes in the journal, to last as long."""
         with self._workspace.lock():
-            self._writer.commit(lambda: self._writer.add(subject, [], self._stamp, marks))
+            entry = NewEntry(subject, [], self._stamp(), marks)
+            append(self._journal, self._workspace.warn, [entry])
+
+    def _stamp(self) -> Stamp:
+        return Stamp(*self._origin, time.time())
 
     def _versions(
-        self, changes: Mapping[str, pending.Replacement], ids: Mapping[str, str]
+        self, changes: Mapping[str, Replacement], ids: Mapping[str, str]
     ) -> tuple[list[Version], list[Version]]:
         """Returns the versions that the changes replace, and those that they write.
 
@@ -116,40 +110,32 @@ class Journaling:
             written.append(Version(record_id, path, "delete" if new is None else "write", new, old))
         return replaced, written
 
-    def _add_past(
-        self, to: JournalWriter | Outbox, earlier: Sequence[EarlierVersion], replaced: list[Version]
-    ) -> None:
+    def _past(self, earlier: Sequence[EarlierVersion]) -> Iterator[NewEntry]:
         """Imported versions with the same time, message and author share an entry."""
         by_time = sorted(earlier, key=lambda old: old.time)
-        for (time, message, author), group in groupby(by_time, lambda old: old[:3]):
-            who = Identity(author, "") if author else self._stamp.who
-            to.add(
-                message, [old.version for old in group], self._stamp._replace(time=time, who=who)
-            )
-        self._add_unseen(to, replaced, checkouts=True)
+        for (moment, message, author), group in groupby(by_time, lambda old: old[:3]):
+            stamp = self._stamp()._replace(time=moment)
+            if author:
+                stamp = stamp._replace(who=Identity(author, ""))
+            yield NewEntry(message, [old.version for old in group], stamp)
 
-    def _add_unseen(
-        self, to: JournalWriter | Outbox, found: list[Version], *, checkouts: bool = False
-    ) -> bool:
-        """Journals the texts that the journal lacks, and says whether any was a hand edit.
+    def _found(self, found: list[Version]) -> tuple[NewEntry, NewEntry]:
+        """One entry for the texts that HEAD has, and one for those that were edited by hand.
 
-        A text that HEAD has came from a checkout. With `checkouts` it is kept too, because that
-        commit may be rewritten one day.
+        The first kind is worth keeping before a write, because the commit may be rewritten one day.
         """
         git, layout = self._workspace.git, self._workspace.layout
-        unseen = [one for one in self._withheld(found) if not _is_text_of(one, to.current(one.id))]
-        in_head = git.blobs(f"HEAD:{layout.in_repo(version.path)}" for version in unseen)
-        edits, checked_out = [], []
-        for version, committed in zip(unseen, in_head, strict=True):
-            if _is_text_of(version, committed):
+        in_head = git.blobs(f"HEAD:{layout.in_repo(version.path)}" for version in found)
+        checked_out, edits = [], []
+        for version, committed in zip(self._withheld(found), in_head, strict=True):
+            if version.has_text(committed):
                 checked_out.append(version._replace(action="checkout"))
             else:
                 edits.append(version._replace(old=committed))
-        if checked_out and checkouts:
-            to.add("Checked out", checked_out, self._stamp)
-        if edits:
-            to.add("Edited by hand", edits, self._stamp)
-        return bool(edits)
+        return (
+            NewEntry("Checked out", checked_out, self._stamp()),
+            NewEntry("Edited by hand", edits, self._stamp()),
+        )
 
     def _withheld(self, versions: list[Version]) -> list[Version]:
         """The versions without the credentials that the journal may not keep."""
@@ -190,10 +176,6 @@ def copies_among(workspace: Workspace, claims: Mapping[str, str]) -> set[str]:
     with closing(VersionIndex(workspace)) as index:
         originals = {min(paths, key=partial(seniority, i)) for i, paths in shared.items()}
     return {path for path, record_id in claims.items() if record_id in shared} - originals
-
-
-def _is_text_of(version: Version, text: bytes | None) -> bool:
-    return text is not None and content_key(version.data or b"") == content_key(text)
 
 
 def _legible(workspace: Workspace, path: str) -> bytes | None:

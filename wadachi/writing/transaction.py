@@ -18,7 +18,7 @@ from wadachi.storage.cache.view import Entry, View
 from wadachi.storage.git.user_branch import commit_turn
 from wadachi.storage.journal.outbox import numbers_given_out
 from wadachi.storage.journal.pending import Replacement
-from wadachi.storage.journal.repository import Version
+from wadachi.storage.journal.writer import Version
 from wadachi.storage.lock import give_way
 from wadachi.storage.sources import read_only
 from wadachi.storage.workspace import Workspace

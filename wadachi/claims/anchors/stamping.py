@@ -126,7 +126,7 @@ class Stamper:
         for blob, (path, data) in self._uncommitted.items():
             copy, layout = zlib.compress(os.fsencode(path) + b"\0" + data), self.workspace.layout
             if self.workspace.is_confined:
-                from wadachi.storage.journal import outbox  # No hook can afford to load pygit2.
+                from wadachi.storage.journal import outbox  # No hook needs to load it.
 
                 outbox.put(layout, _copy_name(blob), copy)
             else:

@@ -10,7 +10,9 @@ from wadachi.storage.git.runner import Git
 
 Change = tuple[str, str, str | None]  # a path, a mode, and a blob or None
 FILE_MODE = "100644"
-_EXACT = {"GIT_CONFIG_PARAMETERS": "'core.ignorecase=false' 'fastimport.unpackLimit=0'"}
+_ONE_PACK = ("fastimport.unpackLimit=0",)
+# A few objects get a file each, as in any commit. Git before 2.36 knows only the last setting.
+_FLUSHED = ("fastimport.unpackLimit=100", "core.fsync=objects", "core.fsyncObjectFiles=true")
 _BLOB_BYTES_AT_ONCE = 8 * MIB
 
 
@@ -19,7 +21,7 @@ def blob_id(data: bytes) -> str:
 
 
 def new_repository(folder: str, branch: str = "main", *, bare: bool = True) -> Git:
-    """Makes a repository with SHA-1 ids and plain ref files, which is what pygit2 can open."""
+    """Makes a repository with SHA-1 ids and plain ref files, whatever the user's settings say."""
     os.makedirs(folder, exist_ok=True)
     git = Git.at(folder, bare=bare)
     git.require_version()
@@ -61,15 +63,17 @@ class FastImport:
 
     def __init__(self, git: Git) -> None:
         self._git = git
-        self._blobs = bytearray()
+        self.blobs: set[str] = set()  # the ids of those that it was given
+        self._texts = bytearray()
         self._commits = bytearray()
         self._marks = 0
 
     def blob(self, data: bytes) -> str:
-        self._blobs += b"blob\n" + _sized(data)
-        if len(self._blobs) > _BLOB_BYTES_AT_ONCE:
-            self._run(self._blobs)
-        return blob_id(data)
+        self._texts += b"blob\n" + _sized(data)
+        if len(self._texts) > _BLOB_BYTES_AT_ONCE:
+            self._run(b"", _ONE_PACK)
+        self.blobs.add(name := blob_id(data))
+        return name
 
     def commit(
         self,
@@ -96,14 +100,26 @@ class FastImport:
         return mark
 
     def finish(self) -> None:
-        self._run(self._blobs)
-        self._run(self._commits)
+        self._run(self._commits, _ONE_PACK)
 
-    def _run(self, stream: bytearray) -> None:
+    def finish_unpublished(self, ref: str) -> str:
+        """Flushes it all to disk, but leaves `ref` as it was. Returns the last commit's id.
+
+        It reads each blob back, since git stores none whose id a damaged object already has.
+        """
+        checks = "".join(f"cat-blob {name}\n" for name in self.blobs)
+        ending = os.fsencode(f"reset {ref}\n\ncheckpoint\n{checks}get-mark :{self._marks}\n")
+        return self._run(self._commits + ending, _FLUSHED)[-41:].decode().strip()
+
+    def _run(self, commands: bytes | bytearray, settings: Sequence[str]) -> bytes:
+        """Sends git the blobs that it lacks so far, and then the commands."""
         options = ("--quiet", "--force", "--done", "--date-format=raw-permissive")
-        if stream:
-            self._git.run("fast-import", *options, input=b"".join([stream, b"done\n"]), env=_EXACT)
-        stream.clear()
+        exact = " ".join(f"'{setting}'" for setting in ("core.ignorecase=false", *settings))
+        stream = b"".join([self._texts, commands, b"done\n"])
+        self._texts.clear()
+        return self._git.run(
+            "fast-import", *options, input=stream, env={"GIT_CONFIG_PARAMETERS": exact}
+        )
 
 
 def _sized(data: bytes) -> bytes:

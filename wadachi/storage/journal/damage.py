@@ -10,8 +10,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from wadachi.storage import files
-from wadachi.storage.git.runner import Git
-from wadachi.storage.journal.repository import DAMAGED_PREFIX, PUBLISHED, Journal
+from wadachi.storage.git.fast_import import new_repository
+from wadachi.storage.journal.repository import DAMAGED_PREFIX, Journal, git_at, refs_of
 from wadachi.storage.layout import DELETION_NOTE, journal_was_deleted
 
 if TYPE_CHECKING:
@@ -30,6 +30,14 @@ _SOUND_FILES = {  # what each must look like, and what replaces it
 _DERIVED = ("objects/info/commit-graph", "objects/pack/multi-pack-index", "objects/pack/*.rev")
 _PACKS = "objects/pack/pack-*.pack"
 _CHECKSUM_BYTES = 20
+
+
+def start(journal: Journal) -> None:
+    """Makes an empty journal, unless there is one. The caller holds the lock."""
+    if not os.path.isdir(journal.path):
+        files.remove_tree(fresh := f"{journal.path}.new")
+        new_repository(fresh)
+        os.rename(fresh, journal.path)
 
 
 def flaws(journal: Journal) -> list[str]:
@@ -54,7 +62,7 @@ def mend(journal: Journal, warn: Callable[[str], None], *, thorough: bool = Fals
                 warn(f"The journal was damaged ({what}), and has been mended.")
             return bool(found)
     aside = _set_aside(journal)
-    journal.start()
+    start(journal)
     warn(f"The journal was damaged ({what}). It is kept at {aside}, and a new one was started.")
     return True
 
@@ -73,7 +81,7 @@ def mend_journal(workspace: "Workspace") -> bool:
         return False
     if was_deleted := journal_was_deleted(layout := workspace.layout):
         with workspace.lock():
-            Journal(layout).start()
+            start(Journal(layout))
             workspace.reindex()  # What is still uncommitted goes into the new one.
             files.remove(os.path.join(layout.local_dir, DELETION_NOTE))
     return _mend_if_damaged(workspace) or was_deleted
@@ -119,23 +127,11 @@ def _flaws(path: str) -> dict[str, Callable[[], object] | None]:
             found[f"its {name} is garbled"] = partial(_put_away, target, sound)
     gone = [name for name in ("objects", "refs") if not os.path.isdir(os.path.join(path, name))]
     found |= {f"its {name} folder is missing": None for name in gone}
-    if not gone and _has_lost_a_ref(path):
+    if not gone and refs_of(path) is None:
         found["a ref is torn or missing"] = None
     if cut := [pack for pack in matching(path, _PACKS) if not _matches_its_index(pack)]:
         found["a pack or its index is cut"] = lambda: [_index_anew(path, pack) for pack in cut]
     return found
-
-
-def _has_lost_a_ref(path: str) -> bool:
-    refs = (ref for ref in matching(path, "refs/heads/*") if not ref.endswith(".lock"))
-    loose = list(map(files.content, refs))
-    packed = files.content(os.path.join(path, "packed-refs"))
-    if not (loose or b" refs/heads/" in packed):
-        return os.path.exists(os.path.join(path, PUBLISHED))
-    return not (
-        all(re.fullmatch(rb"[0-9a-f]{40}\s*", ref) for ref in loose)
-        and re.fullmatch(rb"(?:#.*\n)?(?:[0-9a-f]{40} refs/.+\n)*", packed)
-    )
 
 
 def _matches_its_index(pack: str) -> bool:
@@ -175,7 +171,7 @@ def _set_aside(journal: Journal) -> str:
 
 def _index_anew(path: str, pack: str) -> bool:
     files.remove(_index_of(pack))
-    return Git.at(path, bare=True).attempt("index-pack", pack).code == 0
+    return git_at(path).attempt("index-pack", pack).code == 0
 
 
 def _put_away(target: str, replacement: bytes = b"") -> None:

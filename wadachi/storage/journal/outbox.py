@@ -11,69 +11,53 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from wadachi.errors import Unreadable, WadachiError
-from wadachi.records.ids import content_key
 from wadachi.storage import files
 from wadachi.storage.git.runner import Identity
 from wadachi.storage.journal import pending
-from wadachi.storage.journal.repository import Stamp, Version
+from wadachi.storage.journal.repository import Journal
+from wadachi.storage.journal.writer import NewEntry, Stamp, Version, append, without_known
 from wadachi.storage.layout import ALLOWED, OUTBOX, STAMPED, Layout
 from wadachi.storage.local_state import LocalState
 
-if TYPE_CHECKING:
-    from wadachi.storage.journal.writer import JournalWriter
-
-_Entry = tuple[str, Sequence[Version], Stamp]
 _DELIVERED = "outbox"  # Delivered files are noted like a session of this name.
 
 
 class _Letter(NamedTuple):
     """One file of the outbox."""
 
-    entries: list[_Entry]
+    entries: list[NewEntry]
     worktree: str
     folders: list[str]  # where its copies are, since a sandbox may have its own temporary folder
 
 
-class Outbox:
-    """Stands in for a JournalWriter during one change."""
+def waiting(layout: Layout) -> dict[str, Version]:
+    """The last version of each record that waits for this worktree."""
+    own = (one for one in _letters(layout).values() if one.worktree == layout.worktree_key)
+    return {version.id: version for letter in own for version in _versions(letter)}
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._entries: list[_Entry] = []
 
-    @cached_property
-    def waiting(self) -> dict[str, Version]:
-        """The last version of each record that waits for this worktree."""
-        letters = _letters(self._layout).values()
-        own = (one for one in letters if one.worktree == self._layout.worktree_key)
-        return {version.id: version for letter in own for version in _versions(letter)}
+def save(
+    layout: Layout, entries: Sequence[NewEntry], changes: Mapping[str, pending.Replacement]
+) -> None:
+    """Saves the entries, and then changes the files."""
+    last_texts = {record_id: version.data for record_id, version in waiting(layout).items()}
+    if not (new := [entry[:3] for entry in without_known(entries, last_texts)]):
+        return
+    taken = (_number(path) for folder in _trusted(layout) for path in _letter_files(folder))
+    name = f"{max(time.time_ns(), max(taken, default=0) + 1)}.v2.json"
+    letter = {"entries": new, "worktree": layout.worktree_key, "folders": layout.outboxes}
+    data = json.dumps(letter, default=lambda text: text.decode("latin-1")).encode()
 
-    def current(self, record_id: str) -> bytes | None:
-        """It knows only what waits. `deliver` drops the texts that the journal has."""
-        return self.waiting[record_id].data if record_id in self.waiting else None
+    def withdraw() -> None:
+        for folder in _trusted(layout):
+            files.remove(os.path.join(folder, name))
 
-    def add(self, subject: str, versions: Sequence[Version], stamp: Stamp) -> None:
-        moment = time.time() if stamp.time is None else stamp.time
-        self._entries.append((subject, versions, stamp._replace(time=moment)))
-
-    def apply(self, changes: Mapping[str, pending.Replacement]) -> None:
-        """Saves the entries, and then changes the files."""
-        layout = self._layout
-        taken = (_number(path) for folder in _trusted(layout) for path in _letter_files(folder))
-        name = f"{max(time.time_ns(), max(taken, default=0) + 1)}.v2.json"
-        letter = _Letter(self._entries, layout.worktree_key, layout.outboxes)
-        data = json.dumps(letter._asdict(), default=lambda text: text.decode("latin-1")).encode()
-
-        def withdraw() -> None:
-            for folder in _trusted(layout):
-                files.remove(os.path.join(folder, name))
-
-        targets = {files.inside(layout.store_dir, p): change for p, change in changes.items()}
-        pending.swap_in(targets, partial(put, layout, name, data), withdraw)
+    targets = {files.inside(layout.store_dir, path): change for path, change in changes.items()}
+    pending.swap_in(targets, partial(put, layout, name, data), withdraw)
 
 
 def put(layout: Layout, name: str, data: bytes) -> None:
@@ -113,8 +97,6 @@ def deliver(
 
     The caller holds the lock.
     """
-    from wadachi.storage.journal.writer import JournalWriter  # It loads pygit2.
-
     folders = [*_trusted(layout), *filter(_is_ours, others)]
     if layout.outbox_dir in folders and layout.repo.git().tracked([layout.in_repo(OUTBOX)]):
         warn(f"{layout.in_repo(OUTBOX)} was committed, so it is not read. Remove it from git.")
@@ -130,11 +112,10 @@ def deliver(
         if kind in (STAMPED, ALLOWED) and (data := files.read(path)):
             files.replace(os.path.join(layout.local_dir, kind, name), data)
     for name, letter in _letters(layout, folders, warn).items():
-        key = f"{name} {max((stamp.time or 0 for *_, stamp in letter.entries), default=0)}"
+        key = f"{name} {max((entry.stamp.time for entry in letter.entries), default=0)}"
         if local.session_note(_DELIVERED, key) is None:
             local.saw_numbers(_numbers_in([letter]))
-            writer = JournalWriter(layout, warn, letter.worktree)
-            writer.commit(partial(_add, writer, letter.entries))
+            append(Journal(layout, letter.worktree), warn, letter.entries)
             local.note_session(_DELIVERED, key)  # A copy that can't be removed is not read twice.
     for path in found:
         files.remove(path)
@@ -169,19 +150,7 @@ def _numbers_in(letters: list[_Letter]) -> dict[str, int]:
 
 
 def _versions(letter: _Letter) -> Iterator[Version]:
-    return (version for _, versions, _ in letter.entries for version in versions)
-
-
-def _add(writer: "JournalWriter", entries: list[_Entry]) -> None:
-    """Leaves out a text that was only found in a file, if the journal has it already."""
-    for subject, versions, stamp in entries:
-        if new := [
-            version
-            for version in versions
-            if version.action not in ("edit", "checkout")
-            or content_key(writer.current(version.id) or b"") != content_key(version.data or b"")
-        ]:
-            writer.add(subject, new, stamp)
+    return (version for entry in letter.entries for version in entry.versions)
 
 
 def _letters(
@@ -204,12 +173,12 @@ def _letters(
 def _parse(data: bytes, layout: Layout) -> _Letter:
     if isinstance(fields := json.loads(data), list):  # as version 0.2 wrote it
         fields = {"entries": fields, "worktree": layout.worktree_key, "folders": []}
-    entries: list[_Entry] = []
+    entries = []
     for subject, rows, (who, *place) in fields["entries"]:
         versions = [
             Version(i, p, action, _bytes(new), _bytes(old)) for i, p, action, new, old in rows
         ]
-        entries.append((subject, versions, Stamp(Identity(*who), *place)))
+        entries.append(NewEntry(subject, versions, Stamp(Identity(*who), *place)))
     return _Letter(entries, os.path.basename(fields["worktree"]), fields["folders"])
 
 

@@ -16,8 +16,7 @@ from wadachi.records.ids import content_key
 from wadachi.storage import files
 from wadachi.storage.git.fast_import import blob_id
 from wadachi.storage.journal import repository
-from wadachi.storage.layout import PENDING as PENDING
-from wadachi.storage.layout import Layout
+from wadachi.storage.layout import PENDING, Layout
 
 PURGING = "purging.json"
 UNFINISHED_PREFIX = "unfinished-"
@@ -36,7 +35,7 @@ class _Marker(NamedTuple):
     notes: list[repository.Note]
 
 
-def is_durable_one_by_one(count: int) -> bool:
+def _is_flushed_one_by_one(count: int) -> bool:
     return count <= MANY_FILES or not hasattr(os, "sync")
 
 
@@ -66,7 +65,7 @@ def swap_in(
     targets: Mapping[str, Replacement], publish: Callable[[], None], undo: Callable[[], None]
 ) -> None:
     """Replaces all of these files or none. If it fails and has put them back, it calls `undo`."""
-    one_by_one = is_durable_one_by_one(len(targets))
+    one_by_one = _is_flushed_one_by_one(len(targets))
     done: list[str] = []
     try:
         for target, change in targets.items():
@@ -128,9 +127,7 @@ def _settle(layout: Layout, marker: _Marker) -> bool:
         files.remove(files.temp_for(target))
     left = {target: note for target, note in notes.items() if not _has_new_content(target, note)}
     # The ref may have been rewritten since, so a file with its new content is proof as well.
-    published = len(left) < len(notes) or (
-        os.path.isdir(journal.path) and journal.git.commit_id(journal.ref) == marker.commit
-    )
+    published = len(left) < len(notes) or journal.tip() == marker.commit
     if not (left and published):
         return True
     blobs = [note.blob for note in left.values() if note.blob]
@@ -138,7 +135,7 @@ def _settle(layout: Layout, marker: _Marker) -> bool:
     untouched = all(_key(target) == note.old_key for target, note in left.items())
     if not untouched or None in contents.values() or layout.repo.git().head() != marker.head:
         return False
-    one_by_one = is_durable_one_by_one(len(left))
+    one_by_one = _is_flushed_one_by_one(len(left))
     for target, note in left.items():
         _put(target, contents[note.blob] if note.blob else None, sync=one_by_one)
     if not one_by_one:

@@ -1,8 +1,8 @@
 """The journal's format, and reading it. It is a bare repository with one ref per worktree.
 
 A commit's message is a subject, a blank line, a JSON object (time, branch, HEAD, and the lost
-changes that it settles) and then one JSON array per changed file. Reads go through `git`, so that
-they don't pay for importing pygit2.
+changes that it settles) and then one JSON array per changed file. Hooks import this module, so it
+loads what runs git only when it must.
 """
 
 import json
@@ -10,22 +10,21 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from wadachi.records.ids import derived_id
-from wadachi.records.names import ID_PATTERN
 from wadachi.storage import files
-from wadachi.storage.git.fast_import import new_repository
-from wadachi.storage.git.runner import Git, Identity
-from wadachi.storage.layout import Layout
+from wadachi.storage.layout import Layout, Repository, first_line
+
+if TYPE_CHECKING:
+    from wadachi.storage.git.runner import Git
 
 JOURNAL = "journal.git"
 DAMAGED_PREFIX = "journal-damaged-"
 PUBLISHED = "published"  # This empty file says that the journal has had a ref, so losing it shows.
-BROKEN_TIP = "0" * 40  # stands for refs that can't be read
-_BLOB_ID = re.compile("[0-9a-f]{40}")
+_OBJECT_ID = "[0-9a-f]{40}"
 _LAST_TIME = 6e10  # dates further from 1970 can't be printed
-_COMMIT = re.compile(r"author (.*?) ?<(.*?)>.*?\n\n(.*)", re.DOTALL)
+_COMMIT = r"(?s)author (.*?) ?<(.*?)>.*?\n\n(.*)"
 
 # "edit" is a hand edit that we saw; "checkout" is content that git put there, kept as a baseline;
 # "past" is an imported earlier version.
@@ -62,35 +61,12 @@ class Entry(NamedTuple):
     settled: Sequence[Settled] = ()
 
 
-class Version(NamedTuple):
-    id: str
-    path: str
-    action: Action
-    data: bytes | None
-    old: bytes | None = None
-
-
-class Stamp(NamedTuple):
-    """Who made a change, when, and where."""
-
-    who: Identity
-    branch: str | None
-    head: str | None
-    time: float | None = None  # None means now
-
-
-def tree_path(record_id: str) -> str:
-    """A record's path in the journal. Two levels of folders keep each tree small."""
-    name = record_id if re.fullmatch(ID_PATTERN, record_id) else derived_id("memory", record_id)
-    return f"{name[2]}/{name[3]}/{name}.md"
-
-
 def message_for(entry: Entry) -> str:
     facts: dict[str, Any] = {"time": entry.time, "branch": entry.branch, "head": entry.head}
     if entry.settled:
         facts["settled"] = entry.settled
     lines = [json.dumps(value) for value in (facts, *entry.notes)]
-    return "\n".join([" ".join(entry.subject.split()), "", *lines, ""])
+    return "\n".join([" ".join(entry.subject.replace("\0", " ").split()), "", *lines, ""])
 
 
 def _note(*fields: Any) -> Note:
@@ -100,7 +76,7 @@ def _note(*fields: Any) -> Note:
     if (
         not all(isinstance(text, str) for text in texts)
         or {"", ".."} & set(note.path.split("/"))
-        or not (note.blob is None or _BLOB_ID.fullmatch(note.blob))
+        or not (note.blob is None or re.fullmatch(_OBJECT_ID, note.blob))
     ):
         raise ValueError("not a journal note")
     return note
@@ -111,86 +87,83 @@ class Journal:
         self.layout = layout
         self.path = os.path.join(layout.local_dir, JOURNAL)
         self.ref = f"refs/heads/{worktree_key or layout.worktree_key}"
-        self.git = Git.at(self.path, bare=True)
 
-    def start(self) -> None:
-        """Makes an empty journal, unless there is one. The caller holds the lock."""
-        if not os.path.isdir(self.path):
-            files.remove_tree(fresh := f"{self.path}.new")
-            new_repository(fresh)
-            os.rename(fresh, self.path)
+    @cached_property
+    def git(self) -> "Git":
+        return git_at(self.path)
+
+    def tip(self) -> str | None:
+        """This worktree's newest entry."""
+        return (refs_of(self.path) or {}).get(self.ref)
 
     def set_aside(self) -> list[str]:
         """The journals that were found damaged. Their readable entries still count as history."""
         names = files.names_in(folder := self.layout.local_dir)
         return [os.path.join(folder, name) for name in names if name.startswith(DAMAGED_PREFIX)]
 
-    def repositories(self) -> list[Git]:
-        paths = [*self.set_aside(), self.path]
-        return [Git.at(path, bare=True) for path in paths if os.path.isdir(path)]
+    def tips(self) -> dict[str, dict[str, str] | None]:
+        """The refs of each journal by its path, oldest first. A damaged one's can't be trusted."""
+        found: dict[str, dict[str, str] | None] = dict.fromkeys(self.set_aside())
+        if os.path.isdir(self.path):
+            found[self.path] = refs_of(self.path)
+        return found
 
     def contents(self, blobs: Sequence[str]) -> Iterator[bytes | None]:
         """Each blob's text, from whichever journal has it. It is None if none can read it."""
-        sources = (git.blobs(blobs) for git in self.repositories())
+        sources = (git_at(path).blobs(blobs) for path in self.tips())
         for _, *copies in zip(blobs, *sources, strict=True):
             yield next((data for data in copies if data is not None), None)
 
 
-def tips(git: Git) -> list[str]:
-    """The newest entries. The refs of a journal that was set aside may not reach all of it."""
-    refs = None if os.path.basename(git.repo.root).startswith(DAMAGED_PREFIX) else _refs(git)
-    return [BROKEN_TIP] if refs is None else list(refs.values())
+def git_at(path: str) -> "Git":
+    return Repository(path, path, path).git()
 
 
-def was_rewritten(git: Git, old_tips: Sequence[str], new_tips: Sequence[str]) -> bool:
-    """Whether an entry that was there has gone, as after a purge."""
-    if not old_tips:
-        return False
-    left_behind = git.attempt("rev-list", "-1", *old_tips, "--not", *new_tips)
-    return bool(left_behind.code or left_behind.out)
-
-
-def entries(git: Git, newest: Iterable[str], known: Iterable[str] = ()) -> list[Entry]:
-    """The entries that are reachable from `newest` and not from `known`, oldest first.
-
-    If damage breaks the chain, it gives every entry that can still be read, known or not.
-    """
-    found = _walk(git, newest, known)
-    return salvage(git) if found is None else found
-
-
-def chains(git: Git) -> dict[str, list[Entry]] | None:
-    """Each ref's entries by its name, or None if damage breaks a chain."""
-    if (refs := _refs(git)) is None:
+def refs_of(path: str) -> dict[str, str] | None:
+    """Each ref's commit, or None if one is torn or missing. It starts no git."""
+    names = files.names_in(os.path.join(path, "refs", "heads"))
+    loose = [f"refs/heads/{name}" for name in names if not re.search(r"^\.|\.lock$", name)]
+    found = {ref: first_line(os.path.join(path, ref)) for ref in loose}
+    for line in os.fsdecode(files.content(os.path.join(path, "packed-refs"))).splitlines():
+        if not line.startswith("#"):
+            commit, _, ref = line.partition(" ")
+            found.setdefault(ref, commit)
+    if not found and os.path.exists(os.path.join(path, PUBLISHED)):
         return None
-    found = {name: chain for name, tip in refs.items() if (chain := _walk(git, [tip])) is not None}
-    return found if len(found) == len(refs) else None
+    is_sound = all(re.fullmatch(f"{_OBJECT_ID} refs/.+", f"{found[ref]} {ref}") for ref in found)
+    return found if is_sound else None
 
 
-def salvage(git: Git) -> list[Entry]:
+def entries_since(git: "Git", old: dict[str, str], new: dict[str, str]) -> list[Entry] | None:
+    """What was added between two states of the refs. None if an entry has gone, as in a purge."""
+    left_behind = git.attempt("rev-list", "-1", *old.values(), "--not", *new.values())
+    return None if left_behind.code or left_behind.out else entries(git, new.values(), old.values())
+
+
+def legible_entries(path: str, refs: dict[str, str] | None) -> list[Entry]:
+    """All of one journal's entries, oldest first, or as many as damage has left."""
+    found = None if refs is None else entries(git_at(path), refs.values())
+    return salvage(git_at(path)) if found is None else found
+
+
+def salvage(git: "Git") -> list[Entry]:
     """Every entry that can be read, so that one damaged commit doesn't hide those before it."""
     commits = [name for name, kind in objects(git).items() if kind == "commit"]
     found: list[Entry] = []
     for commit, data in zip(commits, git.blobs(commits, "commit"), strict=True):
-        if parts := _COMMIT.search((data or b"").decode(errors="replace")):
+        if parts := re.search(_COMMIT, (data or b"").decode(errors="replace")):
             found += _legible(commit, parts[1], parts[2], parts[3].rstrip())
     return sorted(found, key=lambda entry: entry.time)
 
 
-def objects(git: Git) -> dict[str, str]:
+def objects(git: "Git") -> dict[str, str]:
     """The type of every object, or "missing" for one whose file can't be read."""
     listing = git.attempt("cat-file", "--batch-all-objects", "--batch-check").out.decode()
     return {name: kind for name, kind, *_ in map(str.split, listing.splitlines())}
 
 
-def _refs(git: Git) -> dict[str, str] | None:
-    result = git.attempt("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)")
-    lines = os.fsdecode(result.out).splitlines()
-    broken = result.code or "broken ref" in result.err
-    return None if broken else dict(line.split(" ", 1) for line in lines)
-
-
-def _walk(git: Git, newest: Iterable[str], known: Iterable[str] = ()) -> list[Entry] | None:
+def entries(git: "Git", newest: Iterable[str], known: Iterable[str] = ()) -> list[Entry] | None:
+    """Those that lead to `newest` but not to `known`, oldest first. None if a chain is broken."""
     revisions = "".join([*(f"{tip}\n" for tip in newest), *(f"^{tip}\n" for tip in known)])
     if not revisions:
         return []

@@ -9,10 +9,10 @@ from collections.abc import Callable, Collection, Sequence
 
 from wadachi.errors import WadachiError
 from wadachi.storage import files
-from wadachi.storage.git.fast_import import FILE_MODE, FastImport, blob_id, drop_unused_objects
-from wadachi.storage.git.runner import Git
+from wadachi.storage.git.fast_import import FastImport, blob_id, drop_unused_objects
 from wadachi.storage.journal import damage, repository
-from wadachi.storage.journal.repository import Entry, Journal, Note
+from wadachi.storage.journal.repository import Entry, Journal, Note, git_at
+from wadachi.storage.journal.writer import add_commit
 
 _LEFTOVERS = (
     "fast_import_crash_*",
@@ -34,7 +34,7 @@ SALVAGED = "salvaged-"  # begins the name of a chain that was read out of a dama
 def illegible(journal: Journal, doomed: Callable[[Note], bool]) -> str | None:
     """A journal that was set aside and holds more than a purge could copy out of it."""
     for path in journal.set_aside():
-        git = Git.at(path, bare=True)
+        git = git_at(path)
         partly_read = damage.matching(path, f"objects/pack/*.pack{damage.SPOILT}")
         if partly_read or git.attempt("rev-parse", "--git-dir").code:
             return path
@@ -53,9 +53,9 @@ def drop_versions(journal: Journal, ids: Collection[str], doomed: Callable[[Note
 
     The journal must be sound. The readable entries of those that were set aside are moved into it.
     """
-    if not journal.repositories():
+    if not journal.tips():
         return 0
-    journal.start()
+    damage.start(journal)
     _remove_leftovers(journal)
     target, gone, needed, emptied = FastImport(journal.git), set(), set(), []
     for name, chain in all_chains(journal).items():
@@ -99,13 +99,14 @@ def _remove_leftovers(journal: Journal) -> None:
 def all_chains(journal: Journal) -> dict[str, list[Entry]]:
     """The entries of each ref and the readable ones of each damaged journal, by name."""
     found: dict[str, list[Entry]] = {}
-    for git in journal.repositories():
-        trusted = git.repo.root == journal.path and not damage.flaws(journal)
-        if trusted and (sound := repository.chains(git)) is not None:
-            found |= sound
-        else:
-            name = os.path.basename(git.repo.root).removeprefix(repository.DAMAGED_PREFIX)
+    for path, refs in journal.tips().items():
+        git = git_at(path)
+        chains = {ref: repository.entries(git, [tip]) for ref, tip in (refs or {}).items()}
+        if refs is None or None in chains.values() or damage.flaws(journal):
+            name = os.path.basename(path).removeprefix(repository.DAMAGED_PREFIX)
             found[f"{SALVAGED}{name}"] = repository.salvage(git)
+        else:
+            found |= {ref.removeprefix("refs/heads/"): chains[ref] or [] for ref in sorted(chains)}
     return found
 
 
@@ -125,13 +126,6 @@ def copy_chain(
     }
     parents: list[str] = []
     for entry in entries:
-        who = f"{entry.author} <{entry.email}> {max(int(entry.time), 0)} +0000"
-        changes = [
-            (repository.tree_path(note.id), FILE_MODE, copies.get(note.blob))
-            for note in entry.notes
-            if note.blob is None or note.blob in copies
-        ]
         notes = [note._replace(blob=copies.get(note.blob, note.blob)) for note in entry.notes]
-        message = repository.message_for(entry._replace(notes=notes))
-        parents = [target.commit(ref, (who, who), message, parents, changes)]
+        parents = [add_commit(target, ref, entry._replace(notes=notes), parents)]
     return len(wanted) - len(copies)
