@@ -90,9 +90,9 @@ def test_a_small_change_with_a_cause_leads_and_chores_are_not_offered(project, s
     assert len(offered(project, "--limit", "1")) == 1
 
 
-def test_a_removal_counts_until_the_line_is_back(project, seven):
+def test_why_says_when_a_line_that_was_removed_is_back(project, seven):
     change(project, "import bank\n", "", "Drop it\n\nImporting it causes a deadlock on macOS.")
-    assert [found["removed"] for found in offered(project)] == [[], ["import bank"]]
+    assert not any(c["overwritten"] for c in project.json("why", "src/retry.py")["commits"])
     change(project, "def attempts", "import bank\ndef attempts", "Restore")
     assert [found["commit"] for found in offered(project)] == [seven]
     commits = project.json("why", "src/retry.py")["commits"]
@@ -265,9 +265,8 @@ def test_a_password_in_a_row_that_was_deleted_is_not_shown(project):
     project.commit()
     change(project, "| demo", f"{row}| demo", "Add shop\n\nBecause the proxy drops guests.", path)
     change(project, row, "", "Drop shop\n\nBecause its sessions leak.", path)
-    for command in (["suggest"], ["why", path]):
-        said = project.run(*command, "--json").stdout
-        assert "| shop |" in said and "Zq8vLm2xTr9w" not in said
+    said = project.run("why", path, "--json").stdout
+    assert "| shop |" in said and "Zq8vLm2xTr9w" not in said + project.run("suggest").stdout
 
 
 @pytest.mark.parametrize(
@@ -305,3 +304,8 @@ def test_a_rule_is_offered_until_a_record_other_than_its_own_file_says_it(projec
     assert [found["text"] for found in offered(project)] == texts
     project.run("pattern", "log", "--name", "Never run make deploy", "--description", "CI does.")
     assert [found["text"] for found in offered(project)] == texts[1:]
+
+
+def test_a_full_explanation_leads_a_quip(project, seven):
+    change(project, "10", "20", "Wait\n\nBecause why not, therefore.")
+    assert offered(project)[0]["commit"] == seven

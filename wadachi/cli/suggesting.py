@@ -64,7 +64,6 @@ def _lines(number: int, found: Json) -> Iterator[str]:
     if found["commit"]:
         context = [f"commit {found['commit'][:10]} {context[0]}"]
         context += [f"+ {line}" for line in found["lines"][:3]]
-        context += [f"- {line}" for line in found["removed"][:3]]
         if found["quote"]:
             context.append(shlex.join(["--anchor", paths[0], "--quote", found["quote"]]))
     yield from (f"   {line}" for line in context if line != f"User: {found['text']}")

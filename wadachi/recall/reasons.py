@@ -155,7 +155,6 @@ class Remains(NamedTuple):
 
     lines: list[str]
     gone: list[str]
-    removed: list[str]  # if it only took lines out, those that have stayed out
     is_undone: bool  # whether it only took lines out, and they are back
 
     @classmethod
@@ -163,12 +162,10 @@ class Remains(NamedTuple):
         """`now` is the `code_lines` of today's file."""
         added, removed = code_lines(edit.added), code_lines(edit.removed)
         new = [key for key in added if key not in removed]
-        out = [line for key, line in removed.items() if key not in now]
         return cls(
             [now[key] for key in new if key in now],
             [added[key] for key in new if key not in now],
-            [] if added else out,
-            bool(removed) and not (added or out),
+            bool(removed) and not added and removed.keys() <= now.keys(),
         )
 
 

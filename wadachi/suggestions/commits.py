@@ -10,13 +10,11 @@ from typing import NamedTuple
 from wadachi.claims.prose.documents import is_markdown, is_others_work
 from wadachi.claims.prose.source_text import is_test
 from wadachi.dates import iso
-from wadachi.errors import GitError
 from wadachi.recall import reasons
 from wadachi.recall.reasons import Reason, Remains, code_lines, is_comment
 from wadachi.records.secrets import redacted
 from wadachi.storage.git import log
 from wadachi.storage.git.log import Edit, Patch
-from wadachi.storage.git.runner import Git
 from wadachi.storage.workspace import Workspace
 from wadachi.suggestions.candidate import candidate, key_of, terms_of
 from wadachi.value import Json
@@ -24,6 +22,7 @@ from wadachi.value import Json
 _FIRST_BATCH = 200
 _MOST_FILES = 12
 _LONGEST_QUOTE = 160
+_FULL_REASON = 300  # characters. A shorter one seldom says enough to make a record of.
 _NO_CODE = re.compile(
     r"(?i)\.(?:rst|rdoc|adoc|lock|sum|snap|svg|map|key|pem|crt|min\.js)$|-lock\.\w+$|(?:^|/)docs?/"
     r"|(?:^|/)(?:change(?:s|log)|history|news|authors|readme|license)(?:\.txt)?$"
@@ -54,7 +53,7 @@ def from_commits(workspace: Workspace, dismissed: Collection[str]) -> Iterator[J
             reason = batch[patch.commit]
             if (key := key_of(f"{reason.subject} {reason.body}")) not in seen:
                 seen.add(key)
-                yield _candidate(git, key, patch, reason, left, code)
+                yield _candidate(key, patch, reason, left, code)
 
 
 class _File(NamedTuple):
@@ -98,12 +97,7 @@ class _Code:
         git = self._tree.git
         names: dict[str, str] = {}
         deleting = [commit.id for commit in log.commits(git, ["HEAD"], only="D")]
-        try:
-            renames = log.renames_in(git, deleting)
-        except GitError as error:
-            renames = []
-            self._tree.workspace.warn(f"Renamed files were left out: {error.message}")
-        for change in renames:  # newest first
+        for change in log.renames_in(git, deleting):  # newest first
             new = change.renamed_to or ""
             names.setdefault(change.path, names.get(new, new))
         return names
@@ -117,13 +111,12 @@ def _is_code(edit: Edit) -> bool:
 def _weight(reason: Reason, edits: list[Edit], left: dict[str, Remains], code: _Code) -> float:
     kept = sum(len(remains.lines) for remains in left.values())
     gone = sum(len(remains.gone) for remains in left.values())
-    if not kept and (gone or not any(remains.removed for remains in left.values())):
+    if not kept:
         return 0
     weight = reason.weight * reasons.size_factor(filter(_is_code, edits))
-    # What was only taken out leaves nothing to quote, and is less often put back by mistake.
-    weight *= math.sqrt(kept / (kept + gone)) if kept else 0.6
-    if kept and not any(code.file(path).unique(remains.lines) for path, remains in left.items()):
-        weight *= 0.6  # Such lines may only be the like of those that it added.
+    weight *= math.sqrt(kept / (kept + gone)) * math.sqrt(min(len(reason.text) / _FULL_REASON, 1))
+    if not any(code.file(path).unique(remains.lines) for path, remains in left.items()):
+        weight *= 0.6  # Common lines may be there although this commit's own are gone.
     comments = (code.file(path).comments_near(remains.lines) for path, remains in left.items())
     if commented := terms_of(" ".join(comments)):
         said = terms_of(reason.body or reason.subject)
@@ -134,10 +127,8 @@ def _weight(reason: Reason, edits: list[Edit], left: dict[str, Remains], code: _
     return weight * 0.75 if any(is_test(edit.path) for edit in edits) else weight
 
 
-def _candidate(
-    git: Git, key: str, patch: Patch, why: Reason, left: dict[str, Remains], code: _Code
-) -> Json:
-    paths = [path for path, remains in left.items() if remains.lines or remains.removed]
+def _candidate(key: str, patch: Patch, why: Reason, left: dict[str, Remains], code: _Code) -> Json:
+    paths = [path for path, remains in left.items() if remains.lines]
     said = terms_of(f"{why.subject} {why.body}")
     texts = ["\n".join(code.file(path).lines) for path in paths]
     # The best quote has the message's words, and is neither a fragment nor very long.
@@ -152,8 +143,6 @@ def _candidate(
     path, quote = next(usable, (paths[0], None))
     quote = quote and _REMARK.split(quote)[0].strip()
     paths.sort(key=lambda other: other != path)
-    removed = [line for path in paths for line in left[path].removed]
-    earlier = log.texts_around(git, [patch]) if removed else []
     return candidate(
         "commits",
         key,
@@ -163,6 +152,5 @@ def _candidate(
         when=iso(patch.authored),
         commit=patch.commit,
         lines=reasons.shown([line for path in paths for line in left[path].lines], *texts),
-        removed=reasons.shown(removed, *earlier),
         quote=quote,
     )
