@@ -6,7 +6,6 @@ Each goes by what the files hold, and keeps no list of what it did, so it works 
 import os
 import re
 import shlex
-from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -147,8 +146,8 @@ def plan_unhooking(workspace: Workspace, agents: Sequence[str]) -> Plan:
     """Removes all our entries, or only these agents'. Git's hook is removed with the last one."""
     plan, leaving = _new_plan(workspace), agents or CLIENTS
     staying = [name for name in _installed(plan) if name not in leaving]
-    kept = _removable(staying)  # Two clients may share a file of servers.
-    _remove(plan, {name: parts for name, parts in _removable(leaving).items() if name not in kept})
+    kept = dict(_removable(staying))  # Two clients may share a file of servers.
+    _remove(plan, [(name, part) for name, part in _removable(leaving) if name not in kept])
     instructions.note_given(plan, {p for p in instructions.given(plan) if p[0] not in leaving})
     if not staying:
         git_hook.remove(plan, shared=True)
@@ -168,7 +167,7 @@ def plan_setup(
             if not source or plan.has(name, part):  # What we once put there is kept up to date.
                 plan.add(name, part)
             elif not re.search(SIGNS[kind], plan.text(name)):
-                plan.advice.append(
+                plan.advise(
                     f"{name} is generated from {source}, so it gets no {part.label}. Run `wadachi "
                     f"hooks install --agent {client.name} --mcp`, and then `rulesync import`."
                 )
@@ -179,7 +178,7 @@ def plan_setup(
             try:
                 plan.add(name, settings.skill_part())
             except (InvalidInput, OSError) as error:  # The folder may be a link that isn't ours.
-                plan.advice.append(f"The wadachi-suggest skill was left out: {error}")
+                plan.advise(f"The wadachi-suggest skill was left out: {error}")
         plan.advice += _on_ignored_files(plan)
         git_hook.add(plan)
         _plan_store(plan)
@@ -232,7 +231,7 @@ def plan_private(workspace: Workspace, asked: Sequence[str], remind: bool, mcp: 
             plan.add(name, part)
             names.append(real)
         elif not plan.has(name, part):
-            plan.advice.append(
+            plan.advise(
                 f"git tracks {name}, so {client.title} gets no {part.label} from it. "
                 "Its settings in your home folder can hold the same."
             )
@@ -264,8 +263,8 @@ def _hidden(text: str) -> list[str]:
 def _plan_unprivate(plan: Plan, exclude_file: str) -> None:
     """Undoes `plan_private` alone, since anything else of ours in this repository is the team's."""
     own = [name for name in _hidden(plan.text(exclude_file)) if not plan.git.tracked([name])]
-    parts = {_personal(name): parts for name, parts in _removable(CLIENTS).items()}
-    _remove(plan, {name: parts[name] for name in parts if name in own})
+    parts = ((_personal(name), part) for name, part in _removable(CLIENTS))
+    _remove(plan, [(name, part) for name, part in parts if name in own])
     others = [
         other.root
         for other in plan.git.other_worktrees()
@@ -273,7 +272,7 @@ def _plan_unprivate(plan: Plan, exclude_file: str) -> None:
     ]
     plan.advice += (f"The worktree {root} is still set up. Run it there too." for root in others)
     if not others:
-        plan.remove(exclude_file, [_hiding(own)])
+        plan.remove(exclude_file, _hiding(own))
     plan.details = {"store": personal_home()}
 
 
@@ -283,12 +282,12 @@ def plan_deinit(workspace: Workspace) -> Plan:
     if plan.has(exclude_file := plan.admit(layout.repo.exclude_file), _hiding(())):
         _plan_unprivate(plan, exclude_file)
         return plan
-    parts = _removable(CLIENTS)
-    parts |= {name: [instructions.BLOCK] for name in instructions.possible_files(plan)}
-    _remove(plan, parts | {name: [settings.skill_part()] for name in _SKILLS})
+    parts = list(_removable(CLIENTS))
+    parts += ((name, instructions.BLOCK) for name in instructions.possible_files(plan))
+    _remove(plan, parts + [(name, settings.skill_part()) for name in _SKILLS])
     sign = "|".join([*SIGNS.values(), "wadachi prime"])
-    for name in dict.fromkeys(plan.real_name(n) for n in parts if re.search(sign, plan.text(n))):
-        plan.advice.append(f"{name} keeps the lines for wadachi that someone wrote or altered.")
+    for name in (plan.real_name(name) for name, _ in parts if re.search(sign, plan.text(name))):
+        plan.advise(f"{name} keeps the lines for wadachi that someone wrote or altered.")
     git_hook.remove(plan)
     if store_setup.has_own_driver(git):
         plan.steps.append("remove the merge driver from this clone")
@@ -327,23 +326,21 @@ def _parts(
     return parts
 
 
-def _removable(agents: Iterable[str]) -> dict[str, list[Part]]:
-    """What these agents may have been given, by file."""
-    parts = defaultdict(list)
+def _removable(agents: Iterable[str]) -> Iterator[tuple[str, Part]]:
+    """What these agents may have been given, each with its file."""
     for client in (CLIENTS[agent] for agent in agents):
-        parts[client.hooks_file].append(settings.hooks_part(client))
-        for name in client.server_files:
-            parts[name].append(settings.server_part(client))
-    return parts
+        yield client.hooks_file, settings.hooks_part(client)
+        yield from ((name, settings.server_part(client)) for name in client.server_files)
 
 
-def _remove(plan: Plan, parts: dict[str, list[Part]]) -> None:
+def _remove(plan: Plan, parts: Iterable[tuple[str, Part]]) -> None:
     """A file that can't be edited doesn't hold up the others."""
-    for name in filter(plan.exists, parts):
+    for name, part in parts:
         try:
-            plan.remove(name, parts[name])
+            if plan.exists(name):
+                plan.remove(name, part)
         except (InvalidInput, OSError) as error:
-            plan.advice.append(f"{as_refusal(error).message} It was left as it is.")
+            plan.advise(f"{as_refusal(error).message} It was left as it is.")
 
 
 def _offer(
@@ -353,7 +350,7 @@ def _offer(
     agents, has_extra = _choose_agents(plan, asked), find_spec("mcp") is not None
     if agents and mcp and not has_extra:
         command = install_command("mcp")
-        plan.advice.append(f"For the MCP server too, run `{command}` and then `wadachi setup`.")
+        plan.advise(f"For the MCP server too, run `{command}` and then `wadachi setup`.")
     tools = settings.CORE_TOOLS if mcp and has_extra else ()
     plan.details = {"agents": agents, "approvals": {}}
     for client in (CLIENTS[agent] for agent in agents):
@@ -372,11 +369,11 @@ def _choose_agents(plan: Plan, asked: Sequence[str]) -> dict[str, str]:
     chosen |= dict.fromkeys(before, "set up before") | dict.fromkeys(asked, "asked for")
     if not chosen:
         hint = f"`wadachi setup --agent NAME` adds one of: {', '.join(CLIENTS)}."
-        plan.advice.append(f"No agent's files were found. {hint}")
+        plan.advise(f"No agent's files were found. {hint}")
     elif others := [name for name in used if name not in chosen]:
         command = " --agent ".join(["wadachi setup", *others])
         titles = ", ".join(CLIENTS[name].title for name in others)
-        plan.advice.append(f"There are also signs of {titles}. To set that up too: `{command}`.")
+        plan.advise(f"There are also signs of {titles}. To set that up too: `{command}`.")
     return {name: chosen[name] for name in CLIENTS if name in chosen}
 
 

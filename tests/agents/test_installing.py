@@ -176,10 +176,8 @@ THEIRS = {"matcher": "Bash", "hooks": [{"type": "command", "command": "./audit.s
 @pytest.mark.parametrize(
     "text",
     [
-        "{}",
-        '// Ours.\n{\n  "hooks": { /* none yet */ },\n  "model": "x", // fast\n}\n',
-        "",
-        '{"hooks": {"Stop": []}, "model": "é"}',
+        '// Ours.\n{\n  /* no hooks yet */\n  "model": "x", // fast\n}\n',
+        '{"permissions": {"allow": []}, "model": "é"}',
         "\ufeff"
         + json.dumps({"hooks": {"PreToolUse": [THEIRS]}}, indent="\t").replace("\n", "\r\n"),
     ],

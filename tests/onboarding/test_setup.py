@@ -29,7 +29,7 @@ LIVED_IN = {
     ".cursor/hooks.json": '{"hooks": {"stop": [{"command": "./lint.sh"}]}}\n',
     "opencode.jsonc": '{\r\n  "theme": "//dark" // Not a comment.\r\n}\r\n',
 }
-IN_ANOTHER_CLONE = {
+LEFT_OVER = {
     ".claude/settings.json": '{\n\t"model": "é"\n}\n',
     ".gemini/settings.json": '// Ours.\n{\n    /* none */\n    "a": [1,], // last\n}',
     ".cursor/hooks.json": '{"hooks": {"stop": [{"command": "./lint.sh"}]}, "version": 1}\n',
@@ -120,9 +120,9 @@ def test_deinit_gives_the_repository_back(project, files, where):
     clone = project.clone("other") if where == "another clone" else project
     store = clone.snapshot()
     done = clone.json("deinit", "--yes")
-    if clone is not project and files:  # It can't know which empty things were there before.
+    if files:  # What held nothing but our entries goes with them.
         del before[Path("GEMINI.md")], before[Path(".mcp.json")]
-        before |= {Path(name): text.encode() for name, text in IN_ANOTHER_CLONE.items()}
+        before |= {Path(name): text.encode() for name, text in LEFT_OVER.items()}
     assert everything(clone, but=ours) == before and clone.snapshot() == store
     assert done["advice"] == [] and clone.titles("memory", "list") == ["Kept"]
     if clone is project:

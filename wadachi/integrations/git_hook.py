@@ -125,9 +125,9 @@ def add(plan: Plan, *, shared: bool = False) -> None:
         if not hook.has_block and (hook.callers() or (event == "commit-msg" and not has_rules)):
             continue
         if not hook.has_block and (by_hand := hook.advice()):
-            plan.advice.append(by_hand)
+            plan.advise(by_hand)
         elif hook.part.add(hook.script) != hook.script and not shared and hook.is_shared():
-            plan.advice.append(
+            plan.advise(
                 f"Other repositories may share {hook.name}, so it was left as it is. "
                 "`wadachi hooks install --shared` adds wadachi's lines to it. They do nothing in a "
                 "repository that has no store."
@@ -139,14 +139,14 @@ def add(plan: Plan, *, shared: bool = False) -> None:
 def remove(plan: Plan, *, shared: bool = False) -> None:
     for hook in (_Hook(plan, event) for event in _LABELS):
         if hook.has_block and not shared and hook.is_shared():
-            plan.advice.append(
+            plan.advise(
                 f"Other repositories may share {hook.name}, so it was left as it is. "
                 "`wadachi hooks uninstall` takes wadachi's lines out of it."
             )
         elif hook.has_block:
-            plan.remove(hook.name, [hook.part])
-        by_hand = (f"{name} calls wadachi. Remove those lines by hand." for name in hook.callers())
-        plan.advice += [line for line in by_hand if line not in plan.advice]
+            plan.remove(hook.name, hook.part)
+        for name in hook.callers():
+            plan.advise(f"{name} calls wadachi. Remove those lines by hand.")
 
 
 def reads_messages(workspace: Workspace) -> bool:

@@ -92,24 +92,24 @@ def add_blocks(plan: Plan, agents: Collection[str]) -> None:
         holders = set(files_with_block(plan))
         counts = [len(read & holders) for read in readings if name in read]
         if min(counts, default=0) > 1 and not _generators_command(plan, name):
-            plan.remove(name, [BLOCK])
+            plan.remove(name, BLOCK)
 
 
 def _add_block(plan: Plan, name: str, agents: Collection[str]) -> None:
     if command := _generators_command(plan, name):
         if "wadachi prime" not in plan.text(name):
-            plan.advice.append(f"{name} is generated, so it gets no block. Run {command}.")
+            plan.advise(f"{name} is generated, so it gets no block. Run {command}.")
         return
     # opencode reads CLAUDE.md only while there is no AGENTS.md, and this one may be just for us.
     hides_claudes = "opencode" in agents and name == SHARED_FILE and not own_text(plan, name)
     needs_note = hides_claudes and _IMPORT.sub("", own_text(plan, "CLAUDE.md")).strip()
     plan.add(name, _BLOCK_WITH_NOTE if needs_note else BLOCK)
     if not (spans := _blocks(text := plan.text(name))):
-        plan.advice.append(f"{name} tells agents to run `wadachi prime`, so it gets no block.")
+        plan.advise(f"{name} tells agents to run `wadachi prime`, so it gets no block.")
         return
     is_codexs = "codex" in agents and name in _files_read(plan, CLIENTS["codex"])
     if is_codexs and len(text[: spans[0][1]].encode(errors="replace")) > _CODEX_READS_BYTES:
-        plan.advice.append(f"Codex reads only the first 32 KiB of {name}. Move the block up.")
+        plan.advise(f"Codex reads only the first 32 KiB of {name}. Move the block up.")
 
 
 def own_text(plan: Plan, name: str) -> str:

@@ -22,23 +22,28 @@ class Part(NamedTuple):
 
 
 class _File:
+    """A file and the text that it will have. One that an edit leaves empty is deleted."""
+
     def __init__(self, name: str, place: str) -> None:
         self.name, self.place, self.saved = name, place, files.read(place)
         if b"\0" in (self.saved or b""):
             raise InvalidInput("It is not UTF-8.", "Save it as UTF-8.")
-        self.text = _decoded(self.saved or b"")
-        self.exists = self.saved is not None
-        self.parts: list[Part] = []  # those that changed it
+        self._encoding = "utf-8-sig" if (self.saved or b"").startswith(codecs.BOM_UTF8) else "utf-8"
+        # Bytes that aren't UTF-8 survive the way back.
+        self.text = self._saved_text = (self.saved or b"").decode(self._encoding, "surrogateescape")
+        self.labels: list[str] = []  # of the parts that changed it
 
     @property
-    def data(self) -> bytes | None:
-        encoding = "utf-8-sig" if (self.saved or b"").startswith(codecs.BOM_UTF8) else "utf-8"
-        return self.text.encode(encoding, "surrogateescape") if self.exists else None
+    def is_changed(self) -> bool:
+        return self.text != self._saved_text
+
+    @property
+    def data(self) -> bytes:
+        return self.text.encode(self._encoding, "surrogateescape")
 
     def to_json(self) -> Json:
-        action = "create" if self.saved is None else "change" if self.exists else "delete"
-        labels = list(dict.fromkeys(part.label for part in self.parts))
-        return {"path": self.name, "action": action, "parts": labels}
+        action = "create" if self.saved is None else "change" if self.text else "delete"
+        return {"path": self.name, "action": action, "parts": list(dict.fromkeys(self.labels))}
 
 
 class Plan:
@@ -52,6 +57,10 @@ class Plan:
         self.details: Json = {}  # what else this command has to say
         self._files: dict[str, _File] = {}
         self._gits_own: dict[str, str] = {}
+
+    def advise(self, text: str) -> None:
+        if text not in self.advice:
+            self.advice.append(text)
 
     def admit(self, path: str) -> str:
         """The name for one of git's own files, which alone may lie outside the working tree."""
@@ -67,8 +76,9 @@ class Plan:
 
     def exists(self, name: str) -> bool:
         """Whether the file is there, or will be once the plan is applied."""
-        pending = self._files.get(name)
-        return pending.exists if pending else os.path.exists(os.path.join(self.root, name))
+        if (file := self._files.get(name)) and file.is_changed:
+            return bool(file.text)
+        return os.path.exists(os.path.join(self.root, name))
 
     def first_of(self, names: Sequence[str]) -> str:
         """Of the names that a file may have, the one in use, or else the first."""
@@ -89,25 +99,10 @@ class Plan:
             return False
 
     def add(self, name: str, part: Part) -> None:
-        file = self._file(name)
-        with _naming(name):
-            text = part.add(file.text)
-        if text != file.text:
-            file.text, file.exists = text, True
-            file.parts.append(part)
+        self._edit(name, part.label, part.add)
 
-    def remove(self, name: str, parts: Sequence[Part]) -> None:
-        """A file that held nothing else goes too, unless this clone knows that it was there."""
-        file = self._file(name)
-        with _naming(name):
-            present = [part for part in parts if part.remove(file.text) != file.text]
-            rest = _without(file.text, present)
-        if present:
-            copy = files.read(self._copy_of(file))
-            is_restored = copy is not None and _leads_to(_decoded(copy), present, rest)
-            file.text = _decoded(copy or b"") if is_restored else rest
-            file.exists = is_restored or bool(rest)
-            file.parts += present
+    def remove(self, name: str, part: Part) -> None:
+        self._edit(name, part.label, part.remove)
 
     @property
     def files(self) -> list[Json]:
@@ -127,15 +122,22 @@ class Plan:
             if files.read(file.place) != file.saved:
                 raise InvalidInput(f"{file.name} has changed meanwhile.", "Run the command again.")
         for file in changed:
-            self._keep_original(file)
             self._write(file)
         for action in self.actions:
             action()
 
     def _changed(self) -> list[_File]:
         """Git's own files come first, and the others in the order in which they were opened."""
-        changed = (file for file in self._files.values() if file.data != file.saved)
+        changed = (file for file in self._files.values() if file.is_changed)
         return sorted(changed, key=lambda file: file.name not in self._gits_own)
+
+    def _edit(self, name: str, label: str, edit: Callable[[str], str]) -> None:
+        file = self._file(name)
+        with _naming(name):
+            text = edit(file.text)
+        if text != file.text:
+            file.text = text
+            file.labels.append(label)
 
     def _file(self, name: str) -> _File:
         if (real := self.real_name(name)) not in self._files:
@@ -145,49 +147,15 @@ class Plan:
         return self._files[real]
 
     def _write(self, file: _File) -> None:
-        if (data := file.data) is not None:
-            files.replace(file.place, data)
-            if file.saved is None and data.startswith(b"#!"):
+        if file.text:
+            files.replace(file.place, file.data)
+            if file.saved is None and file.text.startswith("#!"):
                 os.chmod(file.place, 0o755)
             return
         files.remove(file.place)
         if file.name not in self._gits_own:
             with suppress(OSError):  # It goes up to the first folder that isn't empty.
                 os.removedirs(os.path.dirname(file.place))
-
-    def _keep_original(self, file: _File) -> None:
-        """Later, only a copy can tell that an empty file or `"hooks": {}` was there before us."""
-        before, copy = _decoded(file.saved or b""), self._copy_of(file)
-        if _without(file.text, file.parts) == file.text or file.saved is None:
-            files.remove(copy)
-        elif _without(before, file.parts) == before and not os.path.exists(copy):
-            files.replace(copy, file.saved)
-
-    def _copy_of(self, file: _File) -> str:
-        name = re.sub("[/:]", "-", file.name)
-        return os.path.join(self.workspace.layout.worktree_dir, "settings", name)
-
-
-def _decoded(data: bytes) -> str:
-    """Bytes that aren't UTF-8 survive the way back."""
-    return data.decode("utf-8-sig", "surrogateescape")
-
-
-def _without(text: str, parts: Sequence[Part]) -> str:
-    for part in reversed(parts):
-        text = part.remove(text)
-    return text
-
-
-def _leads_to(original: str, parts: Sequence[Part], rest: str) -> bool:
-    """Whether adding the parts to `original` and removing them again leaves `rest`."""
-    text = original
-    try:
-        for part in parts:
-            text = part.add(text)
-        return _without(text, parts) == rest and _without(original, parts) == original
-    except InvalidInput:
-        return False
 
 
 @contextmanager
