@@ -148,7 +148,7 @@ def plan_unhooking(workspace: Workspace, agents: Sequence[str]) -> Plan:
     staying = [name for name in _installed(plan) if name not in leaving]
     kept = dict(_removable(staying))  # Two clients may share a file of servers.
     _remove(plan, [(name, part) for name, part in _removable(leaving) if name not in kept])
-    instructions.note_given(plan, {p for p in instructions.given(plan) if p[0] not in leaving})
+    instructions.note_agents(plan, [a for a in instructions.noted_agents(plan) if a not in leaving])
     if not staying:
         git_hook.remove(plan, shared=True)
     return plan
@@ -173,7 +173,8 @@ def plan_setup(
                 )
         agents = plan.details["agents"]
         instructions.add_blocks(plan, agents)
-        instructions.note_given(plan, instructions.present(plan, agents))
+        hooked = [agent for agent in agents if instructions.is_hooked(plan, CLIENTS[agent])]
+        instructions.note_agents(plan, hooked)
         for name in dict.fromkeys(_SKILLS[0 if agent == "claude" else 1] for agent in agents):
             try:
                 plan.add(name, settings.skill_part())
@@ -364,7 +365,7 @@ def _choose_agents(plan: Plan, asked: Sequence[str]) -> dict[str, str]:
     """Each with the reason. Once a team has run `setup`, its choice stands until someone asks."""
     signs = {name: [s for s in c.signs if _is_sign(plan, s)] for name, c in CLIENTS.items()}
     used = {name: f"found {found[0]}" for name, found in signs.items() if found}
-    before = [*_installed(plan), *(agent for agent, _ in instructions.given(plan))]
+    before = [*_installed(plan), *instructions.noted_agents(plan)]
     chosen = {} if asked or (before and instructions.files_with_block(plan)) else dict(used)
     chosen |= dict.fromkeys(before, "set up before") | dict.fromkeys(asked, "asked for")
     if not chosen:

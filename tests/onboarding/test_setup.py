@@ -366,21 +366,6 @@ def test_erased_hooks_are_noticed_in_any_clone_and_put_back(project):
     assert faults(other) == []
 
 
-def test_an_erased_server_is_noticed_unless_the_team_then_declines_it(project):
-    def faults():
-        return [fault["message"] for fault in project.json("status")["setup"]]
-
-    project.run("setup", "--yes", "--agent", "codex", "--agent", "gemini")
-    project.write(".codex/config.toml", 'model = "x"\n')
-    project.replace(".gemini/settings.json", '"wadachi": {', '"other": {')
-    assert faults() == [
-        "Codex's MCP server is no longer in .codex/config.toml",
-        "Gemini CLI's MCP server is no longer in .gemini/settings.json",
-    ]
-    project.run("setup", "--yes", "--no-mcp")
-    assert faults() == [] and "wadachi" not in project.read(".codex/config.toml")
-
-
 @pytest.mark.parametrize(
     ("files", "spared"),
     [
@@ -427,4 +412,4 @@ def test_the_loss_of_the_hook_that_refuses_is_noticed(project):
     project.run("setup", "--yes", "--agent", "claude", "--agent", "opencode")
     project.replace(".claude/settings.json", "wadachi hook pre-edit", "their-tool")
     (fault,) = project.json("status")["setup"]
-    assert fault["message"].startswith("Claude Code's hook before a tool is no longer in")
+    assert fault["message"].startswith("Claude Code's hooks are no longer in")

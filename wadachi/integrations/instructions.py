@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import product
 
 from wadachi.errors import InvalidInput
 from wadachi.integrations import json_text
@@ -17,9 +16,8 @@ from wadachi.storage.workspace import Workspace
 
 _MARKER = re.compile(r"(?m)^<!-- wadachi:(begin|end)\b.*-->[ \t]*(?=\r?$)")
 _EXAMPLE = re.compile(r"(?s)<!-- wadachi:begin.*?<!-- wadachi:end")
-# The first marker names each agent that was given hooks, with `+mcp` if it got the server too.
-# Any clone can then tell that one of those is gone.
-_GIVEN = re.compile(r"(?: for:([\w +]*))? -->")
+# The first marker names the agents that were given hooks, so any clone can tell if those are gone.
+_AGENTS = re.compile(r"(?: for:([\w ]*))? -->")
 _IMPORT = re.compile(r"(?<!\S)@([\w./-]+\.\w+)")
 _ALSO_READ = "In opencode, read CLAUDE.md as well. It has this project's other instructions.\n\n"
 _CODEX_READS_BYTES = 32 * 1024
@@ -129,52 +127,41 @@ def _generators_command(plan: Plan, name: str) -> str:
     return ""
 
 
-def given(plan: Plan) -> set[tuple[str, str]]:
-    """The agents that the blocks name, each with a key of `SIGNS` for what it was given."""
+def noted_agents(plan: Plan) -> list[str]:
+    """The agents that the blocks name."""
     texts = map(plan.text, files_with_block(plan))
-    words = "".join(w for t in texts for w in _GIVEN.findall(t, _blocks(t)[0][0])[:1]).split()
-    pairs = {(agent, "hooks") for agent in CLIENTS if agent in words}
-    return pairs | set(product((agent for agent in CLIENTS if f"{agent}+mcp" in words), SIGNS))
+    lists = (names for text in texts for names in _AGENTS.findall(text, _blocks(text)[0][0])[:1])
+    words = " ".join(lists).split()
+    return [agent for agent in CLIENTS if agent in words]
 
 
-def note_given(plan: Plan, pairs: Collection[tuple[str, str]]) -> None:
-    words = [f"{a}+mcp" if (a, "mcp") in pairs else a for a in CLIENTS if (a, "hooks") in pairs]
-    ending = f" for: {' '.join(words)} -->" if words else " -->"
+def note_agents(plan: Plan, agents: Collection[str]) -> None:
+    ending = f" for: {' '.join(agents)} -->" if agents else " -->"
 
-    def with_marks(text: str) -> str:
+    def with_names(text: str) -> str:
         start = _blocks(text)[0][0]
-        return text[:start] + _GIVEN.sub(ending, text[start:], count=1)
+        return text[:start] + _AGENTS.sub(ending, text[start:], count=1)
 
     for name in files_with_block(plan):
-        plan.add(name, BLOCK._replace(add=with_marks))
+        plan.add(name, BLOCK._replace(add=with_names))
 
 
-def present(plan: Plan, agents: Collection[str]) -> set[tuple[str, str]]:
-    """Like `given`, but by what these agents' own files hold."""
-    pairs = product(agents, SIGNS)
-    return {pair for pair in pairs if re.search(SIGNS[pair[1]], plan.text(_holder(plan, *pair)))}
-
-
-def _holder(plan: Plan, agent: str, kind: str) -> str:
-    client = CLIENTS[agent]
-    return client.hooks_file if kind == "hooks" else plan.first_of(client.server_files)
+def is_hooked(plan: Plan, client: Client) -> bool:
+    """Whether it has our hook before a tool. Without that one, no rule would stop anything."""
+    text, role = plan.text(client.hooks_file), "guard" if "guard" in client.events else "pre-edit"
+    return SIGNS["hooks"] in text and role in text
 
 
 def erased(workspace: Workspace) -> Iterator[str]:
-    """A sentence for each thing that `setup` gave an agent and another tool has taken away."""
+    """A sentence for each agent whose hooks `setup` wrote and another tool has taken away."""
     plan, git = Plan(workspace), workspace.git
-    pairs = given(plan)
-    for agent, kind in sorted(pairs - present(plan, dict(pairs))):
-        name, what = _holder(plan, agent, kind), "hooks are" if kind == "hooks" else "MCP server is"
+    for client in (CLIENTS[agent] for agent in noted_agents(plan)):
+        if is_hooked(plan, client):
+            continue
         # A file that git ignores, or that a sparse checkout leaves out, never reached this clone.
+        name = client.hooks_file
         if plan.exists(name) or not (git.ignored([name]) or git.listing([name]).get(name) == "S"):
-            yield f"{CLIENTS[agent].title}'s {what} no longer in {name}"
-    for agent, kind in sorted(pairs & present(plan, dict(pairs))):
-        # A tool may replace one event's hooks. Without this one, no rule would stop anything.
-        client = CLIENTS[agent]
-        role = "guard" if "guard" in client.events else "pre-edit"
-        if kind == "hooks" and role not in plan.text(client.hooks_file):
-            yield f"{client.title}'s hook before a tool is no longer in {client.hooks_file}"
+            yield f"{client.title}'s hooks are no longer in {name}"
 
 
 def files_with_block(plan: Plan) -> list[str]:
