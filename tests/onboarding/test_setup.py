@@ -317,12 +317,12 @@ def test_deinit_spares_a_hook_that_other_repositories_share(project, home):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
-def test_at_a_terminal_it_asks_and_offers_the_import(project):
+def test_at_a_terminal_it_asks(project):
     import pty
     import subprocess
 
     project.write("docs/adr/0001-poll.md", "# Poll the queue\n\n## Status\n\nAccepted\n")
-    for answers, status, titles in ((b"n\n", 1, None), (b"\ny\n", 0, ["Poll the queue"])):
+    for answers, status, titles in ((b"n\n", 1, None), (b"\n", 0, ["Poll the queue"])):
         keyboard, screen = pty.openpty()
         os.write(keyboard, answers)
         done = subprocess.run(

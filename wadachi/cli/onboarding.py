@@ -1,7 +1,6 @@
 """Starting to use wadachi, from `setup` to `import`, and stopping with `deinit`."""
 
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,7 +12,6 @@ from wadachi.cli import options, terminal
 from wadachi.cli.app import App
 from wadachi.cli.audit import audit_lines
 from wadachi.cli.options import command
-from wadachi.errors import WadachiError
 from wadachi.importers.importing import Imported, import_source
 from wadachi.integrations.clients import CLIENTS
 from wadachi.integrations.plan import Plan
@@ -74,11 +72,11 @@ def setup_command(app: App, private: bool, folder: str | None, **given: Any) -> 
         plan = onboarding.plan_private(app.open_repository(), *choices)
     else:
         plan = onboarding.plan_setup(app.start, folder, *choices)
-    importable = plan.details.get("importable", [])
+    offers = _offers(plan.details.get("importable", []))
     chosen = [f"{CLIENTS[name].title} ({why})" for name, why in plan.details["agents"].items()]
     if chosen and not app.as_json:
         terminal.say(f"Agents: {', '.join(chosen)}.")
-    if not _is_approved(app, plan, "change", given, _offers(importable)):
+    if not _is_approved(app, plan, "change", given, offers):
         return 0 if given["dry_run"] else 1
     if private:
         plan.apply()
@@ -86,12 +84,10 @@ def setup_command(app: App, private: bool, folder: str | None, **given: Any) -> 
         app.emit(plan.to_json() | {"applied": True}, lines + _listed("Notes:", plan.advice))
         return 0
     workspace = app.adopt(onboarding.set_up(plan, app.start, folder))
-    asks = not (given["yes"] or plan.is_empty)
-    left = [found for found in importable if not (asks and _imported(app, workspace, found))]
     is_shared = plan.details["settings"] or plan.details["sources"]
     is_shared = is_shared or any("/.git/" not in f"/{change['path']}" for change in plan.files)
     lines = _after_setup(plan, _COMMIT if is_shared else "")
-    lines += _listed("Notes:", plan.advice + _offers(left))
+    lines += _listed("Notes:", plan.advice + offers)
     result, counts = audit(workspace), choosing.counts(workspace)
     workspace.warn(*result.warnings())
     *findings, summary = audit_lines(result)
@@ -273,21 +269,6 @@ def _is_approved(
 
 def _offers(importable: Sequence[Json]) -> list[str]:
     return ["{path} is {description}. To import it: {command}".format(**old) for old in importable]
-
-
-def _imported(app: App, workspace: Workspace, found: Json) -> bool:
-    """Offers the import. One that needs options, or that fails, is left to its command."""
-    question = "{path} is {description}. Import a copy into the store?".format(**found)
-    if len(shlex.split(found["command"])) > 3 or not click.confirm(terminal.clean(question)):
-        return False
-    try:
-        done = import_source(workspace, os.path.join(workspace.layout.repo.root, found["path"]))
-    except WadachiError as error:
-        workspace.warn(f"{found['path']} was not imported: {error.message}")
-        return False
-    app.progress.erase()
-    terminal.say(f"Imported {done.summary}.", *import_details(done))
-    return True
 
 
 def _listed(heading: str, items: Sequence[str]) -> list[str]:
