@@ -178,7 +178,7 @@ def plan_setup(
         for name in dict.fromkeys(_SKILLS[0 if agent == "claude" else 1] for agent in agents):
             try:
                 plan.add(name, settings.skill_part())
-            except (InvalidInput, OSError) as error:  # The folder may be a link that isn't ours.
+            except (InvalidInput, OSError) as error:  # The team's own, or behind a link.
                 plan.advise(f"The wadachi-suggest skill was left out: {error}")
         plan.advice += _on_ignored_files(plan)
         git_hook.add(plan)

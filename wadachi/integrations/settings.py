@@ -45,7 +45,7 @@ def hooks_part(client: Client, *, remind: bool = False) -> Part:
         return Part("hooks", partial(_with_hooks, client, remind), _without_hooks)
     script = resource(f"hooks/{client.name}.js")
     script = script.replace("REMIND = false", "REMIND = true") if remind else script
-    return Part("hooks", partial(_with_script, script), partial(_unless_marked, _SCRIPT_MARK))
+    return _whole_file("hooks", script, _SCRIPT_MARK)
 
 
 def server_part(client: Client, arguments: tuple[str, ...] = ALL_TOOLS) -> Part:
@@ -58,7 +58,8 @@ def server_part(client: Client, arguments: tuple[str, ...] = ALL_TOOLS) -> Part:
 
 def skill_part() -> Part:
     """The skill in which an agent judges what `suggest` finds."""
-    return Part("skill", _with_skill, partial(_unless_marked, _SKILL_MARK))
+    skill = resource(SKILL_TEMPLATE).replace("\n---\n", f"\n---\n\n{_SKILL_MARK}\n", 1)
+    return _whole_file("skill", skill, _SKILL_MARK)
 
 
 def reminds(text: str) -> bool:
@@ -141,21 +142,15 @@ def _without(text: str, paths: list[Path]) -> str:
         return text
 
 
-def _with_script(script: str, text: str) -> str:
-    if text and _SCRIPT_MARK not in text:
-        raise InvalidInput("It was not written by wadachi.", "Rename that file.")
-    return script.replace("\n", newline_of(text))
+def _whole_file(label: str, ours: str, mark: str) -> Part:
+    """A file that is ours alone, for as long as it has the mark."""
 
+    def add(text: str) -> str:
+        if text and mark not in text:
+            raise InvalidInput("It is not marked as wadachi's.", "Rename that file.")
+        return ours.replace("\n", newline_of(text))
 
-def _with_skill(text: str) -> str:
-    if text and _SKILL_MARK not in text:
-        return text
-    skill = resource(SKILL_TEMPLATE).replace("\n---\n", f"\n---\n\n{_SKILL_MARK}\n", 1)
-    return skill.replace("\n", newline_of(text))
-
-
-def _unless_marked(mark: str, text: str) -> str:
-    return "" if mark in text else text
+    return Part(label, add, lambda text: "" if mark in text else text)
 
 
 def server_entry(client: Client, arguments: tuple[str, ...]) -> tuple[str, Json]:
