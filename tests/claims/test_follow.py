@@ -16,7 +16,7 @@ def change(repo, *steps, commit=True):
     for number, step in enumerate(steps, 1):
         for path, text in step.items():
             if text is None:
-                repo.git("rm", "-q", path)
+                repo.git("rm", "-qr", path)
             else:
                 repo.write(path, text)
         if commit or number < len(steps):
@@ -74,6 +74,29 @@ FILES = {
         [NO_BILLING | {"search/settings.py": SETTINGS, "search/index.py": "import elastic\n"}],
         None,
     ),
+    "its twin's, with nothing beside it": (
+        {"billing/settings.py": SETTINGS, "billing/__init__.py": ""},
+        [{"billing": None, "search/settings.py": SEARCH, "search/__init__.py": ""}],
+        None,
+    ),
+    "its twin's, beside namesakes": (
+        BILLING | {"billing/Dockerfile": SCRIPT},
+        [
+            {"billing": None, "search/settings.py": SEARCH}
+            | {"search/Dockerfile": SCRIPT, "search/invoice.py": "import elastic\n"}
+        ],
+        None,
+    ),
+    "its twin's, named after it": (
+        {"billing/billing.conf": SETTINGS},
+        [{"billing": None, "search/search.conf": SEARCH.replace("search", "s")}],
+        None,
+    ),
+    "a package of one file": (
+        {"billing/run.sh": SCRIPT},
+        [{"billing": None, "pay/run.sh": f"{SCRIPT}echo done\n"}],
+        "pay/run.sh",
+    ),
     "like all of its kind": (
         {"conf/billing.py": SETTINGS, "conf/mail.py": SETTINGS.replace("billing", "mail")},
         [{"conf/billing.py": None, "conf/search.py": SEARCH}],
@@ -102,6 +125,16 @@ def test_a_doubtful_place_is_named_as_a_guess(repo, store, remember):
     messages = [finding.message for finding in store.audit().findings]
     assert len(messages) == 2
     assert all("it may be" in text and "a/run.sh.old" in text for text in messages)
+
+
+@pytest.mark.parametrize("spec", ["billing/", "billing/*.py", "billing/settings.py::TIMEOUT"])
+def test_no_kind_of_anchor_is_pointed_at_a_twin_service(repo, store, remember, spec):
+    change(repo, {"billing/settings.py": SETTINGS, "billing/main.py": CLEAN})
+    record = remember("It holds", anchors=[spec])
+    change(repo, {}, {"billing": None, "search/settings.py": SEARCH, "search/main.py": STRANGER})
+    (finding,) = store.audit(fix=True).findings
+    assert "it may be in search/" in finding.message
+    assert store.get(record.id).anchors == record.anchors
 
 
 KEEPS_CASE = CLEAN.replace(".lower()", "")

@@ -14,7 +14,8 @@ from itertools import islice, takewhile
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from wadachi.claims.history import History, Listing
-from wadachi.claims.prose.source_text import is_test
+from wadachi.claims.prose.documents import is_page
+from wadachi.claims.prose.source_text import is_source, is_test
 from wadachi.records.anchor_spec import covers, glob_start, is_glob
 from wadachi.storage.git.log import UNCOMMITTED, Change
 from wadachi.storage.git.snapshot import Snapshot, is_blob
@@ -24,13 +25,16 @@ _VERSIONS_PARSED = _VERSIONS_KEPT = 100
 _FILES_READ = 1000  # of one change, the nearest first
 _FEW = 100  # the most new files that a deleted one is compared with
 _PEERS = 10
-_EMPTY_BLOBS = ("e69de29bb2d1", "473a0f4c3be8")  # any two empty files look like a rename
 # These are shares of a file's text, in percent. Under a new name it must keep more of it.
 _ALIKE, _ALIKE_UNDER_NEW_NAME, _SAME = 50, 70, 100
 _SET_ASIDE = re.compile(
     r"(?<![a-z])(?:old|bak|backup|orig|archived?|attic|deprecated|obsolete|retired|legacy|unused"
     r"|disabled|example|sample|fake|mock)(?=s?(?![a-z]))|~$"
 )
+_IN_EVERY_SERVICE = {
+    *("settings", "config", "conf", "configuration", "constants", "env", "readme"),
+    *("main", "app", "server", "manage", "wsgi", "setup", "__init__"),
+}
 _FAMILIES = (
     {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inl"},
     {".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"},
@@ -112,7 +116,7 @@ class Follower:
         self._changes = cache(lambda c: {one.path: one for one in self.history.changes_in([c])[c]})
         self._added = cache(self._find_added)
         self._arrivals = cache(lambda commit: Listing(self._added(commit)))
-        self._compared = cache(self._compare_folders)
+        self._lives_on = cache(self._find_if_it_lives_on)
         self._renames: dict[str, dict[str, Change]] = {}
 
     @cached_property
@@ -204,7 +208,7 @@ class Follower:
     def _file_step(self, deleted: Change, stamp: Stamp | None = None) -> Move | None:
         commit, path = deleted.commit, deleted.path
         scores = self._candidates(deleted, stamp)
-        if not scores or deleted.olds[0].startswith(_EMPTY_BLOBS):
+        if not scores or _was_empty(deleted):
             return None
         live = {to: score for to, score in scores.items() if not is_aside(path, to)}
         alike = {to: score for to, score in live.items() if score >= _ALIKE}
@@ -269,35 +273,39 @@ class Follower:
         return not peers or 2 * len(kept) >= len(own) > 0
 
     def _is_in_another_project(self, commit: str, path: str, to: str) -> bool:
-        """Whether one folder was deleted and another begun, and they share only such files.
+        """Whether a folder was deleted, and the new file is only its counterpart in another.
 
-        Services and packages have the same few files, such as settings and a Dockerfile.
+        Services and packages resemble each other in a few files, such as their settings.
         """
-        old, new = path.split("/"), to.split("/")
-        if old[-1] != new[-1]:
-            return False
+        old, new = path.split("/")[:-1], to.split("/")[:-1]
         while old and new and old[-1] == new[-1]:
             old, new = old[:-1], new[:-1]
         if not (old and new) or self.present.has("/".join(old)):
             return False
-        moved, lost, came = self._compared(commit, "/".join([*old, ""]), "/".join([*new, ""]))
-        changes = self._changes(commit)
+        if _name(to) not in (_name(path), _name(path).replace(old[-1], new[-1])):
+            return False
+        changes, folder = self._changes(commit), "/".join(new)
         is_copy = path in changes and changes[path].old == changes[to].new
-        return bool(lost and (came or not is_copy)) and lost + came >= moved
+        came_alone = not any(covers(folder, other) for other in self._added(commit) if other != to)
+        return not ((is_copy and came_alone) or self._lives_on(commit, "/".join(old)))
 
-    def _compare_folders(self, commit: str, old: str, new: str) -> tuple[int, int, int]:
-        """How many files a change moved out of one folder, deleted there, and added to another."""
-        changes, added = self._changes(commit), self._added(commit)
-        left = [path for path, c in changes.items() if not c.new and path.startswith(old)]
-        unpaired = {new + p.removeprefix(old) for p in left if p not in self._renamed_in(commit)}
-        lost = len(unpaired - added.keys())
-        return len(left) - lost, lost, sum(p.startswith(new) and p not in unpaired for p in added)
+    def _find_if_it_lives_on(self, commit: str, folder: str) -> bool:
+        """Whether most of what a change deleted from a folder arrived somewhere else.
+
+        Files that every service has count only if there are no others, and only as exact copies.
+        """
+        deleted = [c for p, c in self._changes(commit).items() if not c.new and covers(folder, p)]
+        deleted = [change for change in deleted if not _was_empty(change)]
+        own = [change for change in deleted if not _is_boilerplate(change.path)]
+        sample, least = (own or deleted)[:_PEERS], _ALIKE if own else _SAME
+        scores = [max(self._candidates(change, None).values(), default=0) for change in sample]
+        return 2 * sum(score >= least for score in scores) > len(scores) or not sample
 
     def _folder_step(self, folder: str, deleted: list[Change]) -> Move | None:
         """Where most of a folder's files went."""
         commit = deleted[0].commit
         renames, arrivals = self._renamed_in(commit), self._arrivals(commit)
-        deleted = [change for change in deleted if not change.olds[0].startswith(_EMPTY_BLOBS)]
+        deleted = [change for change in deleted if not _was_empty(change)]
         homes: dict[str, list[Change]] = defaultdict(list)
         for change in deleted:
             known, inner = renames.get(change.path), change.path.removeprefix(folder)
@@ -434,6 +442,16 @@ def is_related(path: str, other: str) -> bool:
     """Whether code could move from one file to the other, as it can within a language."""
     suffixes = {_suffix(path), _suffix(other)} - {""}  # A script may have no suffix.
     return len(suffixes) <= 1 or any(suffixes <= family for family in _FAMILIES)
+
+
+def _was_empty(change: Change) -> bool:
+    """Any two empty files look like a rename."""
+    return change.olds[0].startswith(("e69de29bb2d1", "473a0f4c3be8"))
+
+
+def _is_boilerplate(path: str) -> bool:
+    stem = _name(path).partition(".")[0].lower()
+    return stem in _IN_EVERY_SERVICE or not (is_source(path) or is_page(path))
 
 
 def _name(path: str) -> str:
