@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterator, Sequence
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from wadachi.code.outline import Outline
 from wadachi.code.tokens import Span, Token, TokenRun
 
 Line = list[Token]
+_LONG = 3000  # Beyond this many items, an exact diff is too slow, and the commonest are passed over.
 
 
 class Block(NamedTuple):
@@ -138,38 +140,6 @@ def _texts(tokens: list[Token]) -> tuple[str, ...]:
 
 def diff(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Block]:
     """Split both sequences into equal and differing blocks."""
-    was = now = 0
-    for removed, added in _changes(old, new):
-        yield Block(range(was, removed.start), range(now, added.start), same=True)
-        yield Block(removed, added, same=False)
-        was, now = removed.stop, added.stop
-    yield Block(range(was, len(old)), range(now, len(new)), same=True)
-
-
-def _changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[range, range]]:
-    """Most edits replace one stretch by another. Those don't need pygit2, which is slow to load."""
-    start = _common_start(old, new)
-    end = _common_start(old[start:][::-1], new[start:][::-1])
-    removed, added = range(start, len(old) - end), range(start, len(new) - end)
-    if {old[at] for at in removed}.isdisjoint(new[at] for at in added):
-        return [(removed, added)] if removed or added else []
-    import pygit2
-
-    lines = {item: b"%d\n" % at for at, item in enumerate((*old, *new))}
-    before, after = (b"".join(lines[item] for item in items) for items in (old, new))
-    flag = pygit2.enums.DiffOption.PATIENCE
-    patch = pygit2.Patch.create_from(before, after, flag=flag, context_lines=0)
-    return [
-        (_indexes(hunk.old_start, hunk.old_lines), _indexes(hunk.new_start, hunk.new_lines))
-        for hunk in patch.hunks
-    ]
-
-
-def _common_start(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((at for at, (was, now) in pairs if was != now), min(len(old), len(new)))
-
-
-def _indexes(start: int, count: int) -> range:
-    """Convert one side of a hunk, which counts from 1 and, if empty, gives the line before it."""
-    return range(start - 1, start - 1 + count) if count else range(start, start)
+    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _LONG)
+    for kind, start, stop, first, end in matcher.get_opcodes():
+        yield Block(range(start, stop), range(first, end), same=kind == "equal")
