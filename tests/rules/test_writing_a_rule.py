@@ -93,3 +93,20 @@ def test_a_file_that_must_not_exist_is_no_missing_anchor(repo, rule, broken):
     assert [f["id"] for f in repo.json("doctor", status=1)["missing_anchor_paths"]] == [typo.id]
     repo.write("npm.lock", "")
     assert broken() == ["npm.lock"]
+
+
+def test_a_companion_that_matches_no_file_is_named(repo, rule, broken):
+    repo.write("CHANGELOG.md", "")
+    repo.write("notes/released.md", "One.\n")
+    repo.commit()
+    repo.git("rm", "-qr", "notes")
+    repo.commit()
+    rule(on="file", anchors=["src/"], with_=["./CHANGELOG.md", "notes\\*.md"])
+    assert repo.store.warnings() == [] and repo.store.doctor().ok
+    repo.write("src/new.py", "")
+    repo.write("CHANGELOG.md", "New.\n")
+    assert broken() == []
+    typo = rule(on="file", anchors=["src/"], with_=["CHANGLOG.md"])
+    (warning,) = repo.store.warnings()
+    assert "CHANGLOG.md, which matches no file (nearest: CHANGELOG.md)" in warning
+    assert [f["id"] for f in repo.store.doctor().to_json()["broken_checks"]] == [typo.id]

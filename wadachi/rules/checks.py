@@ -1,5 +1,6 @@
 """What breaks one pattern's check, and what waives it."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
@@ -47,7 +48,7 @@ class Check:
     def __init__(self, pattern: Record) -> None:
         self.pattern = pattern
         self.on: str = pattern.fields["on"]
-        self.companions: list[str] = pattern.fields["with"]
+        self.companions: list[str] = list(map(_from_root, pattern.fields["with"]))
         self._source: str = pattern.fields["check"] or ""
         self._timeouts = 0
         severity = pattern.fields["severity"]
@@ -209,6 +210,10 @@ def explanation(found: Finding) -> Iterator[str]:
         yield from found.evidence
         yield from redacted(found.details["description"]).splitlines()
         yield found.details["waiver"]
+
+
+def _from_root(place: str) -> str:
+    return posixpath.normpath(place.strip().replace("\\", "/")).lstrip("/")
 
 
 def _line(command: shell.Command, words: list[str]) -> str:

@@ -9,6 +9,7 @@ from difflib import get_close_matches
 from functools import cache, cached_property
 
 from wadachi.claims.findings import Finding, edit
+from wadachi.claims.history import History
 from wadachi.claims.prose.source_text import is_source
 from wadachi.errors import InvalidInput
 from wadachi.records.anchor_spec import covers
@@ -71,11 +72,12 @@ class Examiner:
             raise InvalidInput(f"Nothing was written, since {fault}.", hint, code="invalid_check")
         if pattern.fields["on"] == "command" and pattern.anchors:
             self._tree.workspace.warn("A check on a command applies everywhere, despite anchors.")
+        self._tree.workspace.warn(*(f"{fault}." for fault in self._lost_companions(pattern)))
 
     def findings(self, view: View) -> Iterator[Finding]:
         """For `doctor`. A rule on a file may forbid making it, so that file need not exist."""
         for pattern in view.records(Filter(["pattern"], ["active"])):
-            faults = [*_slips(pattern), *self.faults(pattern)]
+            faults = [*_slips(pattern), *self.faults(pattern), *self._lost_companions(pattern)]
             is_placed = pattern.fields["on"] in ("text", "code", "message") and pattern.anchors
             is_local = not self._tree.workspace.layout.personal
             if has_check(pattern) and is_placed and is_local and not any(self._files(pattern)):
@@ -93,6 +95,16 @@ class Examiner:
             yield fault
         elif has_check(pattern):
             yield from self._failed_examples(Check(pattern))
+
+    def _lost_companions(self, pattern: Record) -> Iterator[str]:
+        """A folder of release notes is empty after a release, so its past files count too."""
+        for place in () if self._tree.workspace.layout.personal else Check(pattern).companions:
+            if any(covers(place, path) for path in self._paths):
+                continue
+            past = (change.path for change in History(self._tree).deletions)
+            if not any(path != place and covers(place, path) for path in past):
+                near = "".join(f" (nearest: {p})" for p in get_close_matches(place, self._paths, 1))
+                yield f"`with` names {place}, which matches no file{near}"
 
     def _failed_examples(self, check: Check) -> Iterator[str]:
         bad, good = check.pattern.fields["bad"], check.pattern.fields["good"]
