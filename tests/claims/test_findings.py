@@ -297,14 +297,33 @@ def test_a_hook_sees_code_break_in_the_place_that_it_had_moved_to(paying, move, 
         return {found.id for found in audit_scope(scope).broken}
 
     expected = {paying.decision.id}
-    # Nothing cheap leads from the new file to these two moves until they are committed.
-    if is_committed or move not in ("its quotes", "under a new name"):
-        assert broken(Scope.of_edits(workspace, ["src/billing.py"])) == expected
+    assert broken(Scope.of_edits(workspace, ["src/billing.py"])) == expected
     assert not broken(Scope.of_edits(workspace, ["src/other.py"]))
     paying.git("add", "-A")
     assert broken(Scope.of(workspace, staged=True)) == expected
     assert broken(Scope(workspace.snapshot(), only={"src/billing.py"})) == expected
     workspace.close()
+
+
+@pytest.mark.parametrize(
+    ("before", "left", "moved"),
+    [
+        (
+            "def charge(card):\n    log(card)\n    post(retries=0)\n",
+            "x = 1\n",
+            "def bill(card):\n    log(card)\n",
+        ),
+        ("retries=0\n", "from billing import retries\n", "retries=3\n"),
+    ],
+)
+def test_a_hook_sees_a_break_that_leaves_nothing_to_follow(repo, before, left, moved):
+    repo.write("src/pay.py", before)
+    record = repo.store.create("decision", title="Never retry", quotes=["retries=0"])
+    repo.commit()
+    repo.write("src/pay.py", left)
+    repo.write("src/billing.py", moved)
+    found = audit_scope(Scope.of_edits(repo.store.workspace, ["src/billing.py"])).broken
+    assert [finding.id for finding in found] == [record.id]
 
 
 def test_a_remembered_grade_follows_a_name_into_another_file(repo):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 
 from wadachi.claims.anchors.verdict import Claim, Verdict, claims_to_hold
 from wadachi.claims.assessment import claims_of
@@ -11,13 +11,15 @@ from wadachi.claims.prose.documents import is_page
 from wadachi.claims.prose.source_text import identifiers
 from wadachi.claims.scope import Scope, history_remedy
 from wadachi.errors import Unreadable
-from wadachi.records.anchor_spec import covers, glob_start, is_glob, spec_of
+from wadachi.records.anchor_spec import covers, spec_of
 from wadachi.records.model import Anchor, Record, quotes_of, with_quotes
 from wadachi.storage import files
+from wadachi.storage.cache.memos import Memo
 from wadachi.storage.cache.view import CURRENT, View
 from wadachi.storage.git import log
 from wadachi.storage.git.snapshot import NO_SUBMODULE, NOT_IN_SPARSE_CHECKOUT, Snapshot
 
+_FEW_WORDS = 4
 _GIT_REMEDIES = {
     NO_SUBMODULE: "git submodule update --init",
     NOT_IN_SPARSE_CHECKOUT: "git sparse-checkout disable",
@@ -74,47 +76,65 @@ def _records_at_stake(scope: Scope, view: View) -> list[str]:
 def _moved_into_change(scope: Scope, view: View, changed: set[str], known: set[str]) -> list[str]:
     """Other records whose code is in these files, while their anchors still name its old place.
 
-    A hook has no time to judge every anchor. It takes those whose place is gone, those whose words
-    had left their file, those whose symbol a changed file names, since an import may stay behind,
-    and those whose record names a word that the change removed.
+    A hook has no time to judge every anchor. It takes the strays, those whose symbol a changed file
+    names, since an import may stay behind, and those whose record names a word that was removed.
     """
-    base, root = scope.diff.before, scope.workspace.layout.repo.root
-    if not (places := view.anchored_paths(globs=True)):
+    if not (places := set(view.anchored_paths())):
         return []
-    gone = files.absent(root, (glob_start(place) if is_glob(place) else place for place in places))
     texts = list(scope.diff.texts(changed.intersection(scope.diff.changes)))
     old, new = _words_of(old for _, old, _ in texts), _words_of(new for _, _, new in texts)
     entries = view.anchored_exactly((), old | new, CURRENT)
-    entries += view.anchored_to(gone, CURRENT) if gone else ()
     entries += view.mentioning(old - new, CURRENT, -1)
-    stamp = f"{base.commit} {view.cache.generation()}"
-    strays = view.cache.memos.answer("strays", stamp, partial(_lacking_words, view, base))
+    strays = _strays(scope, view, places - changed)
     records = view.at(sorted({*strays, *(entry.path for entry in entries)} - known))
-    found = _moved_into(changed, base, records)
-    homes = {anchor["path"] for record in records for anchor in record.anchors}.intersection(places)
-    if homes and scope.edited:  # An earlier edit may have moved it, and not be committed yet.
-        pending = scope.tree.since(base.commit, sorted(homes)).paths
-        edited = [r for r in records if any(anchor["path"] in pending for anchor in r.anchors)]
-        found += _moved_into(changed, scope.tree, edited)
-    return found
+    found = _moved_into(changed, scope.diff.before, records)
+    homes = {anchor["path"] for record in records for anchor in record.anchors} & places
+    if not (homes and scope.edited):
+        return found
+    # An earlier edit may have moved it, and not be committed yet.
+    pending = scope.tree.since(scope.bases[0], sorted(homes))
+    records = [r for r in records if any(anchor["path"] in pending.paths for anchor in r.anchors)]
+    gained = {word for _, old, new in texts for word in _words_only_in(new, old)}
+    lost = {path: _words_only_in(old, new) for path, old, new in pending.texts(pending.changes)}
+    for record, anchor, verdict in claims_of(scope.tree, records):
+        if verdict.grade == "broken" and _look_alike(lost.get(anchor["path"], set()), gained):
+            found.append(record.path)
+    return found + _moved_into(changed, scope.tree, records)
 
 
 def _words_of(texts: Iterable[bytes | None]) -> set[str]:
     return {word.decode() for text in texts for word in set(identifiers(text or b""))}
 
 
-def _lacking_words(view: View, tree: Snapshot) -> list[str]:
-    """The records with an anchor whose file no longer spells out its symbol or a quote."""
-    marks, first_word = view.anchor_marks(CURRENT), cache(lambda name: identifiers(name)[:1])
-    paths = [path for path in marks if ".." not in path.split("/") and path.isprintable()]
-    texts = tree.git.blobs(f"{tree.commit}:{path}" for path in paths)
-    return [
-        record
-        for path, data in zip(paths, texts, strict=True)
-        if data is not None
-        for record, name, quotes in marks[path]
-        if not all(map(data.__contains__, first_word(name) + quotes.splitlines()))
-    ]
+def _words_only_in(text: bytes | None, other: bytes | None) -> set[str]:
+    """The words on those lines of one version of a file that the other version lacks."""
+    return _words_of(set((text or b"").splitlines()) - set((other or b"").splitlines()))
+
+
+def _look_alike(lost: set[str], gained: set[str]) -> bool:
+    """Code that was moved and then broken can't be followed, but most of its words are there."""
+    return 2 * len(lost & gained) >= min(len(lost), max(len(gained), _FEW_WORDS)) > 0
+
+
+def _strays(scope: Scope, view: View, places: set[str]) -> list[str]:
+    """The records with an anchor whose place is gone, or no longer spells out its symbol or quote.
+
+    Each file's strays are remembered until it or the store changes.
+    """
+    memos, generation = view.cache.memos, str(view.cache.generation())
+    known = memo.answer if (memo := memos.get("strays by file")).holds(generation) else {}
+    now = dict(zip(places, files.signatures(scope.workspace.layout.repo.root, places), strict=True))
+    if stale := [path for path in now if path not in known or known[path][0] != list(now[path])]:
+        marks = view.anchor_marks(CURRENT)
+        known |= {path: (now[path] if files.is_settled(now[path]) else None, []) for path in stale}
+        for path, data in scope.workspace.snapshot().contents(filter(marks.__contains__, stale)):
+            for record, name, quotes in marks[path]:
+                if not all(text in data for text in identifiers(name)[:1] + quotes.splitlines()):
+                    known[path][1].append(record)
+        memos.keep({"strays by file": Memo(generation, known)})
+    gone = [path for path, signature in now.items() if not any(signature)]
+    entries = view.anchored_to(gone, CURRENT) if gone else []
+    return [*(entry.path for entry in entries), *(r for path in now for r in known[path][1])]
 
 
 def _moved_into(paths: Collection[str], tree: Snapshot, records: list[Record]) -> list[str]:
