@@ -42,7 +42,7 @@ CUT_SHORT = [
 @pytest.mark.parametrize(("path", "source"), CUT_SHORT)
 def test_what_the_parser_cut_off_still_counts(path, source):
     (symbol,) = outline(path, source.encode()).find("f")
-    assert symbol.broken and symbol.end == source.count("\n")
+    assert outline(path, source.encode()).broken and symbol.end == source.count("\n")
     assert symbol.digest != digest(path, source.replace("OLD", "NEW"), "f")
 
 

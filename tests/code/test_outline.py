@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wadachi.code.outline import Symbol, outline
+from wadachi.code.outline import outline
+from wadachi.code.text import Symbol
 
 SOURCES = {
     "a.py": (
@@ -257,7 +258,8 @@ def test_nearest(query: str) -> None:
 
 def test_a_syntax_error_breaks_only_its_own_symbol() -> None:
     file = outline("a.py", b"def f():\n  a = 1 $ 2\n\ndef g():\n  b\n")
-    assert (file.broken, file.find("f")[0].broken, file.find("g")[0].broken) == (True, True, False)
+    assert file.broken and file.find("f")[0].end == 2
+    assert file.find("g")[0].digest == only("a.py", "def g():\n  b\n", "g").digest
 
 
 @pytest.mark.parametrize(("source", "count"), [(b"", 0), (b"a", 1), (b"a\n", 1), (b"a\r\n\n", 2)])

@@ -2,8 +2,9 @@
 
 import pytest
 
-from wadachi.code.outline import Outline, outline
+from wadachi.code.outline import outline
 from wadachi.code.ranges import follow
+from wadachi.code.text import Outline
 
 BEFORE = "import os\nfirst = 1\n"
 BLOCK = "if ready(a, b):\n    send(a)\n    log('sent')\n"

@@ -1,8 +1,11 @@
 """Words, quotes and renames: what grading an alarm needs from an outline."""
 
+from collections import Counter
+
 import pytest
 
-from wadachi.code.outline import outline, split_words
+from wadachi.code.outline import outline
+from wadachi.code.tokens import split_words
 
 POLL = b'''def poll(wait: int = 10_000) -> str:
     """Retries."""
@@ -32,7 +35,9 @@ def test_words_have_their_lines_and_leave_out_comments():
     ],
 )
 def test_type_hints(path, source, hints):
-    assert [word.text for word in outline(path, source).words() if word.is_hint] == hints.split()
+    file = outline(path, source)
+    left_out = Counter(file.words()) - Counter(file.words(hints=False))
+    assert sorted(word.text for word in left_out.elements()) == sorted(hints.split())
 
 
 @pytest.mark.parametrize(

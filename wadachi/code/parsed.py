@@ -48,19 +48,15 @@ class ParsedOutline(Outline):
         return nodes
 
     @cached_property
-    def _code_lines(self) -> list[bytes]:
+    def code_lines(self) -> list[bytes]:
         dialect = self._parse.dialect
         comments = (n for n in self._nodes if dialect.is_comment(n) or dialect.is_docstring(n))
         return _without(comments, self._parse.source).split(b"\n")
 
-    def _is_hint(self, line: int, column: int) -> bool:
-        at = slice(column, column + 1)
-        return self._code_lines[line - 1][at] != self._hintless_lines[line - 1][at]
-
     @cached_property
-    def _hintless_lines(self) -> list[bytes]:
+    def _lines_without_hints(self) -> list[bytes]:
         hints = filter(self._parse.dialect.is_hint, self._nodes)
-        return _without(hints, b"\n".join(self._code_lines)).split(b"\n")
+        return _without(hints, b"\n".join(self.code_lines)).split(b"\n")
 
 
 def _without(nodes: Iterable[Node], source: bytes) -> bytes:

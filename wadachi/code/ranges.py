@@ -6,11 +6,11 @@ from difflib import SequenceMatcher
 from functools import cached_property
 from typing import NamedTuple
 
-from wadachi.code.outline import Outline
+from wadachi.code.text import Outline
 from wadachi.code.tokens import Span, Token, TokenRun
 
 Line = list[Token]
-_LONG = 3000  # Beyond this many items, an exact diff is too slow, and the commonest are passed over.
+_LONG = 3000  # Beyond this many items an exact diff is too slow, so the commonest are skipped.
 
 
 class Block(NamedTuple):

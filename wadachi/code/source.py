@@ -12,8 +12,8 @@ from wadachi.code.finders import Definition, ancestors, children_of, descendants
 from wadachi.code.languages import Dialect, Parse
 from wadachi.code.parsed import Damage, ParsedOutline, normalise
 from wadachi.code.syntax import lines_of, text_of
-from wadachi.code.text import Dependency, Symbol
-from wadachi.code.tokens import Token, digest_of, digest_of_texts, split_words, tokens_of
+from wadachi.code.text import Dependency, Symbol, own_name
+from wadachi.code.tokens import Span, Token, digest_of, digest_of_texts, tokens_of
 
 Definitions = dict[str, list[Definition]]
 
@@ -72,10 +72,10 @@ class SourceOutline(ParsedOutline):
         return symbols
 
     def may_hide(self, name: str) -> bool:
-        return self.broken and _own_name(name).encode(errors="replace") in self._source
+        return self.broken and own_name(name).encode(errors="replace") in self._source
 
     def nameless_digest(self, symbol: Symbol) -> str:
-        own, tokens = _own_name(symbol.name), self._tokens_of(self._sources[symbol])
+        own, tokens = own_name(symbol.name), self._tokens_of(self._sources[symbol])
         places = [at for at, token in enumerate(tokens) if token.text.strip("\"'`") == own]
         for at in places:
             # `client.get` is not a use of the method `get`, but `self.get` is.
@@ -87,9 +87,9 @@ class SourceOutline(ParsedOutline):
     def dependencies(self, symbol: Symbol) -> list[Dependency]:
         constants, words = self._constants_used_by(symbol)
         return [
-            *(Dependency("constant", used.name, used.digest, used.start) for used in constants),
+            *(Dependency("constant", used.name, used.digest, used) for used in constants),
             *(found for found in self._imports if found.name in words),
-            *sorted(self._guards(symbol).values(), key=lambda guard: guard.line),
+            *self._guards(symbol).values(),
         ]
 
     def _guards(self, symbol: Symbol) -> dict[str, Dependency]:
@@ -98,8 +98,7 @@ class SourceOutline(ParsedOutline):
         for node in (node for found in self._sources[symbol] for node in ancestors(found.node)):
             for nodes in self._dialect.guards(node):
                 name = " ".join(" ".join(map(text_of, nodes)).split())
-                line = nodes[0].start_point[0] + 1
-                guards[name] = Dependency("guard", name, digest_of_texts(split_words(name)), line)
+                guards[name] = Dependency("guard", name, name, _first_line(nodes[0]))
         return guards
 
     def _constants_used_by(self, symbol: Symbol) -> tuple[list[Symbol], set[str]]:
@@ -129,13 +128,13 @@ class SourceOutline(ParsedOutline):
     @cached_property
     def _imports(self) -> list[Dependency]:
         """Each imported name by itself, so that sorting or regrouping imports changes nothing."""
-        origins: dict[str, dict[str, int]] = {}
+        origins: dict[str, dict[str, Span]] = {}
         pending = [self._parse.root]
         while pending:
             node = pending.pop()
             if reader := self._dialect.imports.get(node.type):
                 for name, origin in reader(node):
-                    origins.setdefault(name, {})[origin] = node.start_point[0] + 1
+                    origins.setdefault(name, {})[origin] = _first_line(node)
             elif node.type not in self._dialect.functions:
                 pending += node.named_children
         return [
@@ -172,7 +171,7 @@ class SourceOutline(ParsedOutline):
 
     @cached_property
     def _damage(self) -> Damage:
-        return Damage(self._parse, self._nodes, self._code_lines)
+        return Damage(self._parse, self._nodes, self.code_lines)
 
     def _symbol(self, name: str, found: list[Definition]) -> Symbol:
         if (key := (name, found[0].node.id)) in self._symbols:
@@ -182,9 +181,8 @@ class SourceOutline(ParsedOutline):
         strays = self._strays(found)
         pieces = tuple(sorted({*map(lines_of, parts), *((one.start, one.end) for one in strays)}))
         digest = digest_of(self._tokens_of(found), self.scheme)
-        is_broken = bool(strays) or any(part.has_error for part in parts)
         start, end = pieces[0][0], max(end for _, end in pieces)
-        symbol = Symbol(name, start, end, digest, is_broken, found[0].is_pointer, pieces)
+        symbol = Symbol(name, start, end, digest, found[0].is_pointer, pieces)
         self._symbols[key], self._sources[symbol] = symbol, found
         return symbol
 
@@ -214,12 +212,12 @@ def _matches(name: str, known: Definitions) -> Definitions:
     return {match: known[match] for match in matches if match not in constructors}
 
 
+def _first_line(node: Node) -> Span:
+    return node.start_point[0] + 1, node.start_point[0] + 1
+
+
 def _without_pointers(found: list[Definition]) -> list[Definition]:
     return [definition for definition in found if not definition.is_pointer] or found
-
-
-def _own_name(name: str) -> str:
-    return name.partition("(")[0].rpartition(".")[2]
 
 
 # A name has at most this many parts. Without a limit, deep nesting would take quadratic space.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 from wadachi.code import tokens
@@ -20,10 +20,13 @@ class Symbol(NamedTuple):
     start: int
     end: int
     digest: str
-    broken: bool = False
     is_pointer: bool = False
     # The lines of each piece, if it can be in several, as overloads and TOML tables are.
     pieces: tuple[Span, ...] = ()
+
+
+# A symbol, a range of lines, or None for the whole file.
+Place = Symbol | Span | None
 
 
 class Dependency(NamedTuple):
@@ -32,11 +35,7 @@ class Dependency(NamedTuple):
     kind: Literal["constant", "import", "guard"]
     name: str
     digest: str
-    line: int
-
-
-# A symbol, a range of lines, or None for the whole file.
-Place = Symbol | Span | None
+    place: Place
 
 
 class Outline:
@@ -55,8 +54,7 @@ class Outline:
         self.scheme = scheme
         self.broken = broken
         self.line_count = len(self._lines)
-        # Each line is split once with its comments and once without, however many records ask.
-        self._words_by_line: dict[bool, dict[int, list[Word]]] = {}
+        self._split = cache(_words_on)  # Each line is split once, however many records ask.
 
     @cached_property
     def digest(self) -> str:
@@ -113,9 +111,9 @@ class Outline:
         """List the constants and imports of this file that a symbol names, and its guards."""
         return []
 
-    def words(self, place: Place = None) -> list[Word]:
+    def words(self, place: Place = None, *, hints: bool = True) -> list[Word]:
         """Return the words of a place, without its comments and docstrings."""
-        return self._words(self._code_lines, place)
+        return self._words(self.code_lines if hints else self._lines_without_hints, place)
 
     def find_quote(self, quote: str, place: Place = None) -> list[Span]:
         """Find the lines of each occurrence of a quote, however it is formatted.
@@ -190,23 +188,29 @@ class Outline:
         else:
             spans = (place or (1, len(lines)),)
         numbers = {at for a, b in spans for at in range(max(a, 1), min(b, len(lines)) + 1)}
-        known = self._words_by_line.setdefault(lines is self._lines, {})
-        for number in numbers - known.keys():
-            found = tokens.words_in(lines[number - 1])
-            known[number] = [Word(text, number, self._is_hint(number, at)) for at, text in found]
-        return [word for number in sorted(numbers) for word in known[number]]
-
-    def _is_hint(self, line: int, column: int) -> bool:
-        return False
+        return [word for at in sorted(numbers) for word in self._split(lines[at - 1], at)]
 
     @cached_property
-    def _code_lines(self) -> list[bytes]:
+    def code_lines(self) -> list[bytes]:
         """The lines with spaces in place of their comments."""
         return self._lines
 
     @cached_property
+    def _lines_without_hints(self) -> list[bytes]:
+        return self.code_lines
+
+    @cached_property
     def _tokens(self) -> list[Token]:
         return _line_tokens(self._lines)
+
+
+def own_name(name: str) -> str:
+    """`get`, for `Pool.get(int)`."""
+    return name.partition("(")[0].rpartition(".")[2]
+
+
+def _words_on(line: bytes, number: int) -> list[Word]:
+    return [Word(text, number) for _, text in tokens.words_in(line)]
 
 
 def _line_tokens(lines: Iterable[bytes]) -> list[Token]:

@@ -179,8 +179,6 @@ _WORD = re.compile(
 class Word(NamedTuple):
     text: str
     line: int
-    # True if the word is part of a type hint, which the running program ignores.
-    is_hint: bool = False
 
 
 def words_in(line: bytes) -> Iterator[tuple[int, str]]:

@@ -99,6 +99,13 @@ def test_a_new_namesake_is_no_change(repo, spec, text, namesake):
     assert repo.json("confirm", record.id)["anchors"][0]["digest"] == record.anchors[0]["digest"]
 
 
+def test_a_quote_is_not_looked_for_under_a_new_namesake(repo):
+    repo.write("a.md", "# A\n## Setup\nUse apt.\n")
+    repo.store.create("decision", title="Name", anchors=["a.md::Setup"], quotes=["Use apt"])
+    repo.write("a.md", "# B\n## Setup\nUse brew.\n# A\n## Setup\nUse apt.\n")
+    assert repo.store.audit().findings == []
+
+
 def test_a_key_is_unknown_while_its_file_does_not_parse(repo):
     repo.write("a.json", '{"a": [{"name": "b"}]}')
     repo.store.create("decision", title="Key", anchors=["a.json::a[0]"])

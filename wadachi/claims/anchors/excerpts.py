@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from wadachi.claims.anchors.vocabulary import plain, plain_words, terms_in
-from wadachi.code.outline import Dependency, Outline, Place, Symbol, Word, split_words
 from wadachi.code.ranges import diff
-from wadachi.code.tokens import occurrences, words_in
+from wadachi.code.text import Dependency, Outline, Place, Symbol, own_name
+from wadachi.code.tokens import Word, occurrences, split_words, words_in
 from wadachi.records.anchor_spec import line_range
 from wadachi.records.model import Anchor, headline
 from wadachi.records.secrets import redacted_part
@@ -85,7 +85,7 @@ class Excerpt:
     @cached_property
     def words(self) -> list[Word]:
         """Type hints are left out, because a change to them alone is nearly always harmless."""
-        return [word for word in plain(self.outline.words(self.place)) if not word.is_hint]
+        return plain(self.outline.words(self.place, hints=False))
 
     @cached_property
     def lines(self) -> dict[int, list[Word]]:
@@ -101,7 +101,7 @@ class Excerpt:
 
     @cached_property
     def own_name(self) -> str | None:
-        name = self.symbol.name.partition("(")[0] if self.symbol else ""
+        name = own_name(self.symbol.name) if self.symbol else ""
         return next(reversed(plain_words(name)), None)
 
     @cached_property

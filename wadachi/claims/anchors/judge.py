@@ -13,8 +13,10 @@ from wadachi.claims.anchors.pieces import SymbolAt
 from wadachi.claims.anchors.stamping import BLOB_DIGITS, stamped_content
 from wadachi.claims.anchors.verdict import FRESH, Verdict
 from wadachi.claims.follow import Follower, Move, Stamp
-from wadachi.code.outline import FIRST_SCHEME, SCHEME, Outline, Symbol, outline, scheme_of
+from wadachi.code.outline import outline
 from wadachi.code.ranges import follow
+from wadachi.code.text import Outline, Symbol
+from wadachi.code.tokens import FIRST_SCHEME, SCHEME, scheme_of
 from wadachi.errors import Unreadable
 from wadachi.history.version_index import Row, VersionIndex
 from wadachi.records.anchor_spec import (
@@ -194,6 +196,8 @@ class Comparison:
         if verdict.leaves_nothing_to_stamp(self.anchor):
             return None
         home = verdict.home(self.anchor)
+        if "digest" in self.anchor:  # It tells the symbol from a new namesake.
+            home["digest"] = self.anchor["digest"]
         data = self._judge.read(home["path"])
         return None if data is None else Excerpt.of(home, self._judge.outline(home["path"], data))
 

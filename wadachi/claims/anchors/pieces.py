@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 from wadachi.claims.anchors.excerpts import Excerpt, symbol_around
 from wadachi.claims.anchors.vocabulary import is_common, plain, plain_words, terms_in
 from wadachi.claims.follow import FileEdit, Follower, Move, Stamp, is_aside, is_related
-from wadachi.code.outline import Outline, Symbol
+from wadachi.code.text import Outline, Symbol, own_name
+from wadachi.code.tokens import Span
 from wadachi.storage.git.snapshot import Snapshot
 
 Parser = Callable[[str, bytes], Outline]
-Span = tuple[int, int]
 
 # A symbol with fewer words, such as `LIMIT = 30`, can equal an unrelated one by chance.
 _TELLING_SIZE = 7
@@ -43,7 +43,7 @@ class SymbolAt(NamedTuple):
         return f"{self.path}::{self.name}"
 
     def may_be_in(self, data: bytes) -> bool:
-        return all(word.encode() in data for word in re.findall(r"\w+", _own_name(self.name))[:1])
+        return all(word.encode() in data for word in re.findall(r"\w+", own_name(self.name))[:1])
 
     def is_in(self, data: bytes) -> bool:
         return self.found_in(self.path, data) is not None
@@ -89,7 +89,7 @@ class SymbolAt(NamedTuple):
         """Whether its old file still names it, and names the other file too."""
         module = posixpath.splitext(posixpath.basename(other))[0]
         words = {word.text for word in self.parse(self.path, data).words()}
-        return {_own_name(self.name), *filter(str.isidentifier, plain_words(module))} <= words
+        return {own_name(self.name), *filter(str.isidentifier, plain_words(module))} <= words
 
     def successors(
         self, home: FileEdit, others: list[FileEdit]
@@ -120,7 +120,7 @@ class SymbolAt(NamedTuple):
         ]
         if not left.may_hide(self.name):
             alike = list(self._renamed_elsewhere(old, was, others))
-            yield [one for one in alike if _own_name(one[0].name) == _own_name(self.name)] or alike
+            yield [one for one in alike if own_name(one[0].name) == own_name(self.name)] or alike
 
     def _renamed_elsewhere(
         self, old: Outline, was: Symbol, others: list[FileEdit]
@@ -129,7 +129,7 @@ class SymbolAt(NamedTuple):
         if len(_words(old, was)) < _EDITED_SIZE:
             return
         words = list(filter(str.isidentifier, _words(old, was)))
-        clues = sorted(set(words) - {_own_name(was.name)}, key=lambda word: (len(word), word))[-2:]
+        clues = sorted(set(words) - {own_name(was.name)}, key=lambda word: (len(word), word))[-2:]
         for file in (f for f in others if all(clue.encode() in f.new for clue in clues)):
             now, known = self.parse(file.path, file.new), self.parse(file.path, file.old).all_names
             names = [name for name in now.names if name not in known and name != was.name]
@@ -190,7 +190,7 @@ class QuoteAt(NamedTuple):
                 continue
             for span in spans:
                 if (name := symbol_around(now, span)) not in had or (name is None and not rest):
-                    is_used = bool(name and (rest or file is not home) and _own_name(name) in used)
+                    is_used = bool(name and (rest or file is not home) and own_name(name) in used)
                     is_only = file is home and had.total() == len(here)
                     came_along = self._came_along(old, here[0], now, span, is_only=is_only)
                     place = self._replace(path=file.path, name=name)
@@ -222,14 +222,10 @@ class QuoteAt(NamedTuple):
         return {word for word in words if word[0].isalnum() and not is_common(word)}
 
 
-def _own_name(name: str) -> str:
-    return name.partition("(")[0].rpartition(".")[2]
-
-
 def _own_words(parsed: Outline, symbol: Symbol) -> list[str]:
     """Punctuation and all before its name are left out, since every namesake has those."""
     words = [w.text for w in parsed.words(symbol) if w.text[0].isalnum() or w.text[0] == "_"]
-    name = _own_name(symbol.name)
+    name = own_name(symbol.name)
     return words[words.index(name) + 1 if name in words else 0 :] or words
 
 

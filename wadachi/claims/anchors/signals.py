@@ -9,8 +9,9 @@ from wadachi.claims.anchors.excerpts import Edit, Excerpt, Hunk, code
 from wadachi.claims.anchors.verdict import Signal
 from wadachi.claims.anchors.vocabulary import Vocabulary, is_common, parts_of, plain_words, terms_in
 from wadachi.claims.findings import Grade
-from wadachi.code.outline import Dependency, Word
 from wadachi.code.source import SourceOutline
+from wadachi.code.text import Dependency
+from wadachi.code.tokens import Word
 
 # A term of the record scores the share of its lines that changed, and half of that if it is not in
 # the title. The change's share is the sum, out of what the terms that the code has could score.
@@ -275,9 +276,7 @@ def _unique_lines(excerpt: Excerpt) -> dict[tuple[str, ...], int]:
 
 def _definition(user: Excerpt, used: Dependency | None) -> Excerpt:
     """The code that defines something that a symbol depends on. It is empty for None."""
-    found = user.outline.find_again(used.name) if used and used.kind == "constant" else []
-    line = used.line if used else 0
-    return Excerpt(user.path, user.outline, found[0] if found else (line, line))
+    return Excerpt(user.path, user.outline, used.place if used else (0, 0))
 
 
 def _all_match(pattern: re.Pattern[str], hunk: Hunk) -> bool:

@@ -10,7 +10,9 @@ from functools import lru_cache
 
 from wadachi.claims.anchors.excerpts import Excerpt, code, find_symbol, symbol_around
 from wadachi.claims.follow import is_aside
-from wadachi.code.outline import Outline, outline, split_words
+from wadachi.code.outline import outline
+from wadachi.code.text import Outline
+from wadachi.code.tokens import split_words
 from wadachi.errors import InvalidInput
 from wadachi.records.anchor_spec import covers, is_glob, line_range, parse_spec, spec_of
 from wadachi.records.model import Anchor, quotes_of, with_quotes

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
-from wadachi.code.outline import Word, split_words
+from wadachi.code.tokens import Word, split_words
 from wadachi.records.model import Record
 from wadachi.records.secrets import MASK, redacted
 

@@ -113,7 +113,7 @@ class MarkdownOutline(Outline):
         return tokens
 
     @cached_property
-    def _code_lines(self) -> list[bytes]:
+    def code_lines(self) -> list[bytes]:
         return re.sub(_COMMENT.encode(), lambda match: blanked(match[0]), self._source).split(b"\n")
 
 
