@@ -154,7 +154,9 @@ def all_text(place):
         ("hunt.md", "name: hunt\nmetadata:\n  type: user"),
         ("hunt.md", "type: project\nmetadata: {type: [user]}"),
         ("hunt.md", "name: a\nname: b\ntype: user"),
+        ("hunt.md", """metadata: '{"memory_type": "user"}'"""),
         ("user_hunt.md", "name: hunt"),
+        ("user_hunt.md", "type:\nproject: shop\ndescription: Their file type: reference"),
         ("user/hunt.md", "name: hunt"),
     ],
 )

@@ -6,7 +6,6 @@ What an agent has noted about its user is told apart here, so that it never reac
 import os
 import posixpath
 import re
-from collections.abc import Mapping
 from typing import Any
 from urllib.parse import unquote
 
@@ -27,7 +26,11 @@ _CATEGORIES = {
     "project": "context",
     "reference": "reference",
 }
-_TYPE_KEY = r"(?:(?:memory|metadata)[-_. ]?)?(?:type|kind)"
+# A key for the type and the first word of its value, in YAML, TOML or JSON.
+_TYPE = re.compile(
+    r"""(?m)(?:^|["'{,:])[ \t-]*(?:(?:memory|metadata)[-_. ]?)?(?:type|kind)[\\"' ]*[:=]"""
+    r"""[\\"'\[ \t]*([a-z]+)"""
+)
 # A file's name or a heading, in an agent's memory. "User service" is about the project.
 _ON_THE_USER = re.compile(
     r"(?i)(?:about[-_ ](?:the[-_ ])?)?(?:user(?:['’]?s)?|me|personal)"
@@ -153,23 +156,10 @@ def _is_personal(path: str, page: Page, is_memory: bool) -> bool:
 
 def _stated_kinds(page: Page) -> set[str]:
     """The kinds of memory that the frontmatter names, at any depth, even if it is broken."""
+    header = coerce.text(page.fields)
     if not page.fields and (broken := frontmatter(page.body)):
         header = broken.header if broken.closing else broken.header.partition("\n\n")[0]
-        texts = re.findall(rf"""(?i)(?<![\w-]){_TYPE_KEY}["']?\s*[:=](.*)""", header)
-    else:
-        texts = _under_type_keys(page.fields)
-    words = (word for text in texts for word in re.findall("[a-z]+", text.lower())[:1])
-    return _CATEGORIES.keys() & words
-
-
-def _under_type_keys(fields: Mapping[str, Any]) -> list[str]:
-    texts = []
-    for key, value in fields.items():
-        if isinstance(value := coerce.decoded(value), dict):
-            texts += _under_type_keys(value)
-        elif re.fullmatch(_TYPE_KEY, key.lower()):
-            texts += coerce.tags(value)
-    return texts
+    return _CATEGORIES.keys() & _TYPE.findall(header.lower())
 
 
 def _without_sections_on_the_user(body: str) -> tuple[str, str]:
