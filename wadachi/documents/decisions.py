@@ -4,6 +4,7 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain, pairwise
 
 from wadachi.documents import coerce, notes
@@ -75,16 +76,22 @@ class Adr:
         self._path, self._page = path, page
         self._layout = Layout(page.body)
         self._numbered = adr_number(path)
-        folder = posixpath.basename(posixpath.dirname(path))
-        self.outcome = status.read_outcome(self._layout, page.fields, folder)
+
+    @cached_property
+    def outcome(self) -> status.Outcome:
+        folder = posixpath.basename(posixpath.dirname(self._path))
+        return status.read_outcome(self._layout, self._page.fields, folder)
 
     def is_one(self) -> bool:
         """A meeting's notes may have a `## Decision` too, so it takes two signs."""
-        has, outcome = self._layout.has, self.outcome
-        is_known = bool(outcome.lines) and outcome.is_understood
+        has = self._layout.has
         is_called_so = re.match(rf"\[?{ADR_PREFIX}(?![a-z'’])", self._layout.title)
         if is_called_so or (self._numbered and self._numbered[0]):
-            return has("rationale") or has("context") or bool(outcome.lines)
+            return has("rationale") or has("context") or bool(self.outcome.lines)
+        if not (self._numbered or has("rationale")):
+            return False
+        outcome = self.outcome
+        is_known = bool(outcome.lines) and outcome.is_understood
         if self._numbered:
             is_decided = is_known and outcome.status != "draft"
             # The chapters of a guide are numbered too, as `001-intro.md`, and may have a `## Why`.
@@ -98,8 +105,7 @@ class Adr:
                 or (is_decided and (has("context") or has("status")))
                 or bool(is_padded and is_likely and not outcome.is_understood)
             )
-        is_madr = has("context") and "decision outcome" in self._page.body.lower()
-        return has("rationale") and (is_known or is_madr)
+        return is_known or (has("context") and "decision outcome" in self._page.body.lower())
 
     def could_be_one(self) -> bool:
         """Among decision records, one sign is enough. A glossary or a guide has none."""
