@@ -14,7 +14,7 @@ from wadachi.records.adr.ties import Tie
 from wadachi.records.model import headline
 from wadachi.records.reader import KNOWN_NAMES
 from wadachi.records.types import FIELDS, TYPES, canonical_choice, canonical_key
-from wadachi.records.values import read_value
+from wadachi.records.values import is_empty, read_value, typed
 
 
 class Relation(NamedTuple):
@@ -50,15 +50,17 @@ class Item:
 
     def put(self, name: str, value: Any) -> None:
         """Sets a field. A value that doesn't fit the field is kept as an extra key instead."""
-        if not coerce.text(value).strip():
+        if is_empty(value) or not coerce.text(value).strip():
             return
+        wanted = FIELDS[self.type][name]
         try:
-            value = read_value(FIELDS[self.type][name], value)
+            found = read_value(wanted, value)
         except ValueError:
-            self.keep(name, value)
+            self.keep(name, typed(value))
             return
-        statuses = TYPES[self.type].statuses
-        self.values[name] = canonical_choice(value, statuses) if name == "status" else value
+        if name == "status":
+            found = canonical_choice(found, TYPES[self.type].statuses)
+        self.values[name] = coerce.tags(found) if wanted.kind == "words" else found
 
     def take(self, row: Row, **columns: str) -> None:
         """Sets each field from the column named for it, and takes that column out of the row."""

@@ -16,7 +16,7 @@ from wadachi.records.markdown import Markdown, plain
 from wadachi.records.names import ID_PATTERN, document_key, import_mark
 from wadachi.records.relations import SHORTHAND_KEYS
 from wadachi.records.types import FIELDS, TYPES, canonical_key, type_named
-from wadachi.records.values import LIST_KINDS, is_empty, read_value, typed
+from wadachi.records.values import is_empty, typed
 
 _TAG = r"#((?=[\w/-]*[^\W\d])[\w/-]+)"
 REFERENCE_KEYS = {"links", "superseded_by", "parent", *SHORTHAND_KEYS}
@@ -82,25 +82,11 @@ def _take(item: Item, key: str, value: Any) -> None:
     elif name == "type" and type_named(coerce.text(value)) == item.type:
         return
     elif field and name not in (*REFERENCE_KEYS, "number") and name not in item.values:
-        _put(item, name, value)
+        item.put(name, value)
     elif not (is_empty(value) and name in REFERENCE_KEYS) and name != import_mark("markdown"):
         item.keep(key, typed(value))
     if name in ("id", "alias", "aliases"):
         item.aliases += tuple(coerce.tags(value))
-
-
-def _put(item: Item, name: str, value: Any) -> None:
-    field = FIELDS[item.type][name]
-    if is_empty(value):
-        return
-    if field.kind in (*LIST_KINDS, "json"):
-        try:
-            found = read_value(field, value)
-            item.values[name] = coerce.tags(found) if field.kind == "words" else found
-        except ValueError:
-            item.keep(name, typed(value))
-    else:
-        item.put(name, str(value) if isinstance(value, str) else typed(value))
 
 
 def first_title(body: str) -> str:
