@@ -34,7 +34,6 @@ class FileNames:
     def __init__(self, items: Iterable[Item]) -> None:
         self._by_path: dict[str, Item] = {}
         self._by_name: dict[str, list[Item]] = defaultdict(list)  # by each tail of the path
-        self._by_project: dict[tuple[str | None, str], list[Item]] = defaultdict(list)
         self._by_alias: dict[str, Item] = {}
         for item in items:
             if item.file:
@@ -43,7 +42,6 @@ class FileNames:
                 parts = path.split("/")
                 for start in range(len(parts)):
                     self._by_name["/".join(parts[start:])].append(item)
-                self._by_project[item.values.get("project"), parts[-1]].append(item)
             for alias in item.aliases:
                 self._by_alias.setdefault(folded(alias), item)
 
@@ -54,10 +52,8 @@ class FileNames:
         """The item that `[[name]]` means in `start`: the nearest other file with that name."""
         key = _key(name.strip())
         beside = self.at(normpath(join(start.file, "..", key)))
-        project = start.values.get("project")
         candidates = [
             beside,
-            *(self._by_project.get((project, key), [])[:2] if project else ()),
             self._by_path.get(key.lstrip("/")),
             *self._by_name.get(key, [])[:2],
             self._by_alias.get(key),

@@ -51,6 +51,7 @@ def is_bank(folder: str, paths: list[str]) -> bool:
 
 
 def add_bank(source: Source, pages: Mapping[str, Page]) -> None:
+    source.description = "a memory bank"
     has_log = "decisionlog" in map(_name, pages)
     for path, page in pages.items():
         name = _name(path)

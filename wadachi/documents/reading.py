@@ -49,12 +49,7 @@ _SCAFFOLDING = re.compile(
     r"(?:readme|_?index|toc|log|summary|_sidebar)(?:[._-][a-z]{2})?"
     r"|agents?|claude(?:\.local)?|gemini|skill|copilot-instructions|contributing|changelog|licen[cs]e"
 )
-_DESCRIPTIONS = {
-    "decision": "decision records",
-    "rule": "rules for agents",
-    "memory": "Claude's memories",
-    "note": "notes",
-}
+_DESCRIPTIONS = {"decision": "decision records", "pattern": "rules for agents", "memory": "notes"}
 _APPLIES_TO = r"(?is)<!--\s*wadachi:\s*applies[-_ ]to\b:?(.*?)-->[ \t]*\n?"
 _GLOB = r"""(?:\{[^{}]*\}|[^\s,"'`])+"""
 _HEADINGS_ID = r"\s*\{(?:#[\w-]+|/\*.*\*/)\}$"
@@ -109,28 +104,26 @@ def _read(source: Source, pages: Mapping[str, Page], root: str, is_vault: bool) 
     for path, page in pages.items():
         if page.body or page.fields:  # It may have held nothing but what was set apart.
             by_folder[posixpath.dirname(path)][path] = page
-    kinds = {k for own in by_folder.values() for k in _add_folder(source, own, root, is_vault)}
+    for own in by_folder.values():
+        _add_folder(source, own, root, is_vault)
     notes.date_items(source, source.items)
     DocumentLinks(source).join()
-    named = [words for kind, words in _DESCRIPTIONS.items() if kind in kinds]
-    source.description = "a folder of " + " and ".join(named or ["notes"])
-    source.numbered = ("decision",) if "decision" in kinds else ()
+    types = {item.type for item in source.items}
+    named = [words for name, words in _DESCRIPTIONS.items() if name in types] or ["notes"]
     if any("id" in item.values for item in source.items):
-        source.description = "a folder of records"
-        source.numbered = tuple({item.type for item in source.items})
-    elif "bank" in kinds:
-        source.description = f"a memory bank and {source.description}" if named else "a memory bank"
+        source.description, source.numbered = "a folder of records", tuple(types)
+    else:
+        source.description = source.description or f"a folder of {' and '.join(named)}"
+        # The entries of a memory bank's log have no file of their own, and no numbers.
+        has_files = any(item.type == "decision" and item.home for item in source.items)
+        source.numbered = ("decision",) if has_files else ()
 
 
-def _add_folder(
-    source: Source, pages: Mapping[str, Page], root: str, is_vault: bool
-) -> Iterator[str]:
-    """Adds the pages of one folder, and yields the kind of each."""
+def _add_folder(source: Source, pages: Mapping[str, Page], root: str, is_vault: bool) -> None:
     name = posixpath.dirname(next(iter(pages)))
     whole = posixpath.join(posixpath.basename(root), name).rstrip("/")
     if memory_bank.is_bank(whole, list(pages)) and not any(map(_is_ours, pages.values())):
         memory_bank.add_bank(source, pages)
-        yield "bank"
         return
     doubtful = {} if all(map(_is_ours, pages.values())) else pages
     likely = (p for p, page in doubtful.items() if adr_number(p) or _MAY_BE_ADR.search(page.body))
@@ -154,22 +147,18 @@ def _add_folder(
                 source.skip(path, "an index, not a decision")
             else:
                 adr.add_to(source)
-                yield "decision"
         elif not is_markdown(path):
             source.skip(path, "not markdown, and not a decision record")
         elif agent_files.is_memory_index(path) and _is_index(page):
             source.skip(path, "an index of the other files")
         elif is_rule:
             agent_files.add_rule(source, path, page)
-            yield "rule"
         elif memory_kind := agent_files.memory_kind(page):
             agent_files.add_memory(source, path, page, memory_kind)
-            yield "memory"
         else:
             item = source.add(notes.note_item(path, page, stated or "memory"))
             notes.add_inline_tags(item, anywhere=is_vault)
             notes.take_globs(source, item, page.fields)
-            yield "note"
 
 
 def _is_index(page: Page) -> bool:
