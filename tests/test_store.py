@@ -101,6 +101,9 @@ def test_an_update_adds_to_and_removes_from_lists_and_takes_one_item_without_a_l
         ["41"],
     )
     assert repo.store.update(record.id, remove_anchors=["src/worker.py"]).anchors == []
+    both = {"prs": ["1"], "add_prs": ["2"], "anchors": ["src/"], "add_anchors": ["src/worker.py"]}
+    record = repo.store.update(record.id, **both)
+    assert (record.prs, len(record.anchors)) == (["1", "2"], 2)
     with pytest.raises(wadachi.InvalidInput):
         repo.store.create("memory", title="Poll", add_prs=["7"])
 

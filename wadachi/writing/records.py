@@ -114,21 +114,21 @@ def _update_in(tx: Transaction, record: Record, change: Change) -> Record:
     if values.get("parent"):
         links.refuse_cycle(tx, record.id, "part_of", values["parent"])
     if change.add_prs:
-        values["prs"] = list(dict.fromkeys([*record.prs, *change.add_prs]))
+        values["prs"] = list(dict.fromkeys([*values.get("prs", record.prs), *change.add_prs]))
     if change.remove_prs:
         prs = values.get("prs", record.prs)
-        unwanted = {pr.strip().removeprefix("#") for pr in change.remove_prs}
-        if absent := sorted(unwanted - set(prs)):
+        if absent := [pr for pr in change.remove_prs if pr not in prs]:
             hint = f"See `wadachi pr list {record.id}`."
             raise NotFound(f"{record.id} has no PR {absent[0]}.", hint)
-        values["prs"] = [pr for pr in prs if pr not in unwanted]
-    if change.add_anchors:
-        # An existing anchor keeps its stamp, because only `confirm` may renew one.
-        known = {spec_of(anchor) for anchor in record.anchors}
-        added = map(tx.stamper.from_spec, change.add_anchors)
-        values["anchors"] = record.anchors + [a for a in added if spec_of(a) not in known]
-    elif values.get("anchors"):
+        values["prs"] = [pr for pr in prs if pr not in change.remove_prs]
+    if values.get("anchors"):
         values["anchors"] = anchoring.keeping_quotes(tx, record, values["anchors"], change.quotes)
+    if change.add_anchors:
+        anchors = values.get("anchors", record.anchors)
+        # An existing anchor keeps its stamp, because only `confirm` may renew one.
+        known = {spec_of(anchor) for anchor in anchors}
+        added = map(tx.stamper.from_spec, change.add_anchors)
+        values["anchors"] = anchors + [a for a in added if spec_of(a) not in known]
     if change.remove_anchors:
         meant = [_anchors_meant(tx.workspace, record, spec) for spec in change.remove_anchors]
         anchors = values.get("anchors", record.anchors)
