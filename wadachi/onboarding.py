@@ -28,6 +28,7 @@ from wadachi.storage.journal.repository import JOURNAL
 from wadachi.storage.layout import (
     MARKER,
     PRIVATE_MARK,
+    is_private,
     personal_home,
     personal_layout,
     require_repository,
@@ -43,6 +44,10 @@ NEW_TEAM_SETTINGS = {"fail_on": "broken", "require_pr": False}
 _REVIEW_BOT_FILES = {"config.yaml", "styleguide.md"}
 # Claude Code reads only its own folder of skills, and the other clients share one.
 _SKILLS = [f"{top}/skills/wadachi-suggest/SKILL.md" for top in (".claude", ".agents")]
+# For `setup --private`. Only Claude has a file of settings that is meant for one person.
+_PRIVATE_CLIENTS = CLIENTS | {
+    "claude": CLIENTS["claude"]._replace(hooks_file=".claude/settings.local.json")
+}
 _PRIVATE_END = "# end of wadachi's lines"
 _PRIVATE_LINES = re.compile(rf"(?ms)^{PRIVATE_MARK}\r?\n(.*?)^{_PRIVATE_END}\r?\n?")
 
@@ -146,8 +151,11 @@ def plan_unhooking(workspace: Workspace, agents: Sequence[str]) -> Plan:
     """Removes all our entries, or only these agents'. Git's hook is removed with the last one."""
     plan, leaving = _new_plan(workspace), agents or CLIENTS
     staying = [name for name in _installed(plan) if name not in leaving]
-    kept = dict(_removable(staying))  # Two clients may share a file of servers.
-    _remove(plan, [(name, part) for name, part in _removable(leaving) if name not in kept])
+    kept = dict(
+        _removable(CLIENTS[name] for name in staying)
+    )  # Two clients may share a file of servers.
+    parts = _removable(CLIENTS[name] for name in leaving)
+    _remove(plan, [(name, part) for name, part in parts if name not in kept])
     instructions.note_agents(plan, [a for a in instructions.noted_agents(plan) if a not in leaving])
     if not staying:
         git_hook.remove(plan, shared=True)
@@ -162,7 +170,12 @@ def plan_setup(
     with closing(Workspace(layout, start, read_only=True)) as workspace:
         plan = _new_plan(workspace)
         workspace.require_writable()
-        for client, kind, name, part in _offer(plan, asked, remind, mcp):
+        if is_private(layout.repo):
+            raise InvalidInput(
+                "This clone was set up privately, which hides the agents' files from git.",
+                "Run `wadachi deinit` first. Your personal records stay.",
+            )
+        for client, kind, name, part in _offer(plan, CLIENTS, asked, remind, mcp):
             source = _rulesyncs_source(plan, client, kind, name)
             if not source or plan.has(name, part):  # What we once put there is kept up to date.
                 plan.add(name, part)
@@ -227,8 +240,8 @@ def plan_private(workspace: Workspace, asked: Sequence[str], remind: bool, mcp: 
     plan = _new_plan(workspace)
     exclude_file = plan.admit(workspace.layout.repo.exclude_file)
     names = _hidden(plan.text(exclude_file))
-    for client, _, name, part in _offer(plan, asked, remind, mcp):
-        if not plan.git.tracked([real := plan.real_name(name := _personal(name))]):
+    for client, _, name, part in _offer(plan, _PRIVATE_CLIENTS, asked, remind, mcp):
+        if not plan.git.tracked([real := plan.real_name(name)]):
             plan.add(name, part)
             names.append(real)
         elif not plan.has(name, part):
@@ -245,11 +258,6 @@ def plan_private(workspace: Workspace, asked: Sequence[str], remind: bool, mcp: 
     return plan
 
 
-def _personal(name: str) -> str:
-    """Only Claude has a file that is meant for one person."""
-    return ".claude/settings.local.json" if name == CLIENTS["claude"].hooks_file else name
-
-
 def _hiding(names: Iterable[str]) -> Part:
     """Our lines in git's list of what this clone alone ignores."""
     lines = "\n".join([PRIVATE_MARK, *(f"/{name}" for name in dict.fromkeys(names)), _PRIVATE_END])
@@ -264,7 +272,7 @@ def _hidden(text: str) -> list[str]:
 def _plan_unprivate(plan: Plan, exclude_file: str) -> None:
     """Undoes `plan_private` alone, since anything else of ours in this repository is the team's."""
     own = [name for name in _hidden(plan.text(exclude_file)) if not plan.git.tracked([name])]
-    parts = ((_personal(name), part) for name, part in _removable(CLIENTS))
+    parts = _removable(_PRIVATE_CLIENTS.values())
     _remove(plan, [(name, part) for name, part in parts if name in own])
     others = [
         other.root
@@ -283,7 +291,7 @@ def plan_deinit(workspace: Workspace) -> Plan:
     if plan.has(exclude_file := plan.admit(layout.repo.exclude_file), _hiding(())):
         _plan_unprivate(plan, exclude_file)
         return plan
-    parts = list(_removable(CLIENTS))
+    parts = list(_removable(CLIENTS.values()))
     parts += ((name, instructions.BLOCK) for name in instructions.possible_files(plan))
     _remove(plan, parts + [(name, settings.skill_part()) for name in _SKILLS])
     sign = "|".join([*SIGNS.values(), "wadachi prime"])
@@ -327,9 +335,9 @@ def _parts(
     return parts
 
 
-def _removable(agents: Iterable[str]) -> Iterator[tuple[str, Part]]:
+def _removable(clients: Iterable[Client]) -> Iterator[tuple[str, Part]]:
     """What these agents may have been given, each with its file."""
-    for client in (CLIENTS[agent] for agent in agents):
+    for client in clients:
         yield client.hooks_file, settings.hooks_part(client)
         yield from ((name, settings.server_part(client)) for name in client.server_files)
 
@@ -345,7 +353,7 @@ def _remove(plan: Plan, parts: Iterable[tuple[str, Part]]) -> None:
 
 
 def _offer(
-    plan: Plan, asked: Sequence[str], remind: bool, mcp: bool
+    plan: Plan, clients: dict[str, Client], asked: Sequence[str], remind: bool, mcp: bool
 ) -> Iterator[tuple[Client, str, str, Part]]:
     """Chooses the agents for `setup`, and gives each one's `_parts`."""
     agents, has_extra = _choose_agents(plan, asked), find_spec("mcp") is not None
@@ -354,7 +362,7 @@ def _offer(
         plan.advise(f"For the MCP server too, run `{command}` and then `wadachi setup`.")
     tools = settings.CORE_TOOLS if mcp and has_extra else ()
     plan.details = {"agents": agents, "approvals": {}}
-    for client in (CLIENTS[agent] for agent in agents):
+    for client in (clients[agent] for agent in agents):
         if approval := f"{client.hook_approval} {client.server_approval if tools else ''}".strip():
             plan.details["approvals"][client.name] = approval
         for kind, (name, part) in _parts(plan, client, remind or None, tools).items():

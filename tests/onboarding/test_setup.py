@@ -99,7 +99,7 @@ def test_a_new_team_gets_everything_and_an_audit(project):
 
 
 @pytest.mark.parametrize("files", [{}, LIVED_IN], ids=["bare", "lived in"])
-@pytest.mark.parametrize("where", ["uncommitted", "same clone", "another clone"])
+@pytest.mark.parametrize("where", ["uncommitted", "another clone"])
 def test_deinit_gives_the_repository_back(project, files, where):
     for name, content in files.items():
         project.write(name, content)

@@ -50,10 +50,12 @@ def test_a_private_setup_shows_nothing_to_git_and_is_undone(project, connect):
     project.write(".claude/settings.json", "{}\n")
     project.commit()
     excluded = project.read(".git/info/exclude")
-    done = project.json("setup", "--private", "--yes")
+    done = project.json("setup", "--private", "--yes", "--remind")
     assert ".cursor/hooks.json" in done["advice"][0] and project.git("status", "--short") == ""
     assert "wadachi hook pre-edit" in project.read(".claude/settings.local.json")
-    assert project.json("setup", "--private", "--dry-run")["steps"] == []
+    again = project.json("setup", "--private", "--dry-run")
+    assert again["steps"] == again["files"] == []
+    assert "`wadachi deinit`" in project.error("setup", "--yes")["hint"]
     assert project.json(*QUOTE)["project"].startswith("project@")
     agent = connect(project.root)
     agent.call("store_record", type="decision", title="Keep polling", rationale="Simple.")
