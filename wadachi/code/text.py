@@ -122,15 +122,11 @@ class Outline:
         comment's mark. Otherwise a line that was commented out would pass for one that is there.
         """
         wanted = tokens.split_words(quote)
-        in_code = occurrences(wanted, self.words(place))
-        anywhere = in_code or occurrences(wanted, self._words(self._lines, place))
-        if in_code or quote.lstrip().startswith(_COMMENT_MARKS):
-            return anywhere
-        return [
-            (first, last)
-            for first, last in anywhere
-            if any(word.text == wanted[0] for word in self.words((first, first)))
-        ]
+        if in_code := occurrences(wanted, self.words(place)):
+            return in_code
+        has_mark = quote.lstrip().startswith(_COMMENT_MARKS)
+        anywhere = occurrences(wanted, self._words(self._lines, place))
+        return [span for span in anywhere if self._begins_on(span[0], wanted, has_mark)]
 
     def line(self, number: int) -> str:
         """Return a line as it is written, or nothing if the file has no such line."""
@@ -169,6 +165,17 @@ class Outline:
     def run_for(self, start: int, end: int) -> TokenRun:
         """Choose the tokens to compare. Lines that hold only comments are compared as text."""
         return self.code if self.code.extent(start, end) else self.text
+
+    def _begins_on(self, line: int, wanted: list[str], has_mark: bool) -> bool:
+        """Whether the words begin before the line's first comment or, with a mark, right at it."""
+        code = [word.text for word in self.words((line, line))]
+        written = [word.text for word in self._words(self._lines, (line, line))]
+        starts = (at for at in range(len(written)) if written[:at] == code[:at])
+        return any(
+            has_mark or code[at : at + 1] == wanted[:1]
+            for at in starts
+            if written[at : at + len(wanted)] == wanted[: len(written) - at]
+        )
 
     def _is_range(self, digest: str, start: int, end: int) -> bool:
         return 1 <= start <= end <= self.line_count and self.range_digest(start, end) == digest
