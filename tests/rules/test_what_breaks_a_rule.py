@@ -118,6 +118,13 @@ def test_a_match_may_span_lines_and_be_completed_by_a_deletion(repo, rule, broke
     assert broken() == ["a.py:2"]
 
 
+def test_the_space_around_a_match_is_no_part_of_the_breach(repo, rule, broken):
+    repo.write("a.py", "debugger\nx = 1\n")
+    rule(r"^\s*debugger\s+", on="code")
+    repo.write("a.py", "debugger\nx = 2\n\n# Why.\ndebugger\n")
+    assert broken() == ["a.py:5"]
+
+
 def test_a_comment_waives_its_line_or_the_next(repo, rule, broken):
     allow = f"wadachi: allow {rule('bad').id}"
     lines = [f"bad  # {allow} it's needed", "bad", f"/* {allow} so */", "bad", "bad"]

@@ -84,6 +84,9 @@ class Check:
             return [self.unjudged(path, str(cause))]
         places, line, at = dict[int, int](), 0, 0
         for start, end in spans:
+            if words := (match := searched[start:end]).strip():  # `^\s*` takes in the lines above.
+                start += match.index(words)
+                end = start + len(words)
             line, at = line + searched.count("\n", at, start), start
             places.setdefault(line, line + searched.count("\n", start, end - 1) + 1)
         found, lines, searched_lines = [], text.split("\n"), searched.split("\n")
