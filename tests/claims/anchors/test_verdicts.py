@@ -178,6 +178,18 @@ def test_a_typed_anchor_is_measured_from_the_commit_that_added_it(repo):
     assert "no commit in this clone" in unknown["message"]
 
 
+@pytest.mark.parametrize("spec", [ACQUIRE, f"{FILE}:9-11", FILE])
+@pytest.mark.parametrize(("sign", "state"), [("*", "fresh"), ("/", "changed")])
+def test_a_typed_anchor_keeps_its_baseline_when_it_is_repointed(repo, spec, sign, state):
+    repo.write(".wadachi/decisions/pool.md", f"---\nanchors: ['{spec}']\n---\n# Pool\n")
+    repo.commit()
+    (repo.root / FILE).unlink()
+    repo.write("src/pool.py", CODE.replace("*", sign))
+    assert repo.store.audit(fix=True).fixed
+    repo.commit()
+    assert repo.store.records()[0].anchors[0]["path"] == "src/pool.py" and drift(repo) == state
+
+
 def test_a_digest_of_another_scheme_is_recomputed_or_unknown(repo):
     record = anchor(repo, ACQUIRE)
     repo.replace(record.path, record.anchors[0]["digest"], "99:abcdef")
