@@ -64,6 +64,24 @@ def test_history_can_be_left_out_and_never_brings_back_a_credential(repo):
     assert "An early draft." not in page and "Test Author" not in page
 
 
+def test_a_credential_is_masked_wherever_a_record_or_its_commit_holds_it(repo):
+    token = "ghp_" + "a1B2" * 9
+    fields = ("title", "status", "project", "review_reason", "owner", "superseded_by", "category")
+    header = "".join(f"{name}: {token}\n" for name in fields) + f"{token}: 1\n"
+    header += "".join(f"{name}: [{token}]\n" for name in ("tags", "prs", "anchors"))
+    header += f"links: [{{rel: {token}, to: other, note: {token}}}, {{rel: a, to: {token}}}]\n"
+    body = f"{token} [[other|{token}]]\n"
+    escaped = (token.replace("_", sign) for sign in ("\\_", "&#95;", "%5F"))
+    repo.write(".wadachi/other.md", "# Other\n\n[[{}]] {} {} [a]({})".format(token, *escaped))
+    repo.write(f".wadachi/tracks/{token}.md", f"---\nstate: {{key: {token}}}\n---\n")
+    for text in (f"---\n{header}---\n{body}", "# Clean\n", f"---\n{header}---\n{body}!"):
+        repo.write(f".wadachi/{token}.md", text)
+        repo.git("add", "-A")
+        repo.git("commit", "-qm", f"Use {token}", f"--author={token} <a@example.com>")
+        page = written(repo)
+        assert "[secret]" in page and "a1b2a1b2" not in page.lower()
+
+
 def test_more_records_start_no_more_git_processes(repo, tmp_path):
     def processes(count):
         for version in ("first", "second"):

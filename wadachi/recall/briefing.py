@@ -104,7 +104,7 @@ def prime(
         view, total = stores[0].view, _total(stores)
         tracks = [track for store in stores for track in _hand_offs(store)]
         notes = unreviewed.notes(workspace, view)
-        warnings, broken = _warnings(workspace, view), _broken_lines(workspace)
+        warnings, broken = warnings_on(workspace, view), _broken_lines(workspace)
         head = [f"! {warning}" for warning in warnings]
         if budget >= _LEAST_BUDGET_TO_TEACH and (total or tracks):
             head += [voice.how_to_write, ""]
@@ -289,7 +289,8 @@ def _changed(workspace: Workspace) -> list[str]:
     return [change.path.encode(errors="replace").decode() for change in changes][:_MOST_PATHS]
 
 
-def _warnings(workspace: Workspace, view: View) -> list[str]:
+def warnings_on(workspace: Workspace, view: View) -> list[str]:
+    """What a reader of this store would miss: unreadable files, sources and lost records."""
     unreadable = [problem for problem in workspace.problems(view) if problem.fatal]
     warnings = [f"Can't be read: {problem}" for problem in unreadable[:5]]
     if more := len(unreadable[5:]):

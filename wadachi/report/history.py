@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 from wadachi.errors import Unreadable
 from wadachi.history.timeline import Lineage
 from wadachi.history.versions import Past, Subject, unified_diff, version_of
-from wadachi.records.model import GuestRecord, Record, is_replaced
+from wadachi.records.model import Record, is_replaced
 from wadachi.records.reader import read_record
-from wadachi.records.secrets import redacted
+from wadachi.records.secrets import redacted, redacted_in
 from wadachi.storage.cache.view import Edge, Entry, View
 from wadachi.storage.workspace import Workspace
 from wadachi.upkeep.graph import Graph
@@ -86,20 +86,20 @@ class Changelog:
         places = range(len(self.rows) - 1, 0, -1)
         return next((self.rows[at].time for at in places if not self._lineage.only_joins(at)), None)
 
-    def to_json(self, shown: Callable[[Record], Json], *, is_whole: bool) -> list[Json]:
-        """The versions, newest first. `then` is what `shown` makes of one, if that is known.
-
-        Unless `is_whole`, the oldest go without it.
-        """
+    def to_json(self, shown: Callable[[Record], Json]) -> list[Json]:
+        """The versions, newest first. `then` is what `shown` makes of one, if that is known."""
         versions: list[Json] = []
         for at in reversed(range(len(self.rows))):
-            version, is_recent = version_of(self._lineage, at), at >= len(self.rows) - _DIFFS
-            record = self.records.get(at) if is_whole or is_recent else None
+            version, record = version_of(self._lineage, at), self.records.get(at)
             then = (record and shown(record)) if self.rows[1:] else {}
             facts: Json = {"time": version.time, "cutOff": True}
             if version.commit not in self._cuts:  # Git credits a cut with all that came before it.
-                facts = vars(version) | {"parents": [parent[:10] for parent in version.parents]}
-                facts["diff"] = self._diff(at) if is_recent else None
+                facts = vars(version) | {
+                    "author": redacted_in(version.author),
+                    "message": redacted_in(version.message),
+                    "parents": [parent[:10] for parent in version.parents],
+                    "diff": self._diff(at) if at >= len(self.rows) - _DIFFS else None,
+                }
             versions.append(facts | {"commit": version.commit[:10], "then": then})
         return versions
 
@@ -108,7 +108,7 @@ class Changelog:
         if old is None or (new := self._lineage.text(at)) is None:
             return None
         old, new = (redacted(text.decode(errors="replace")).encode() for text in (old, new))
-        text = unified_diff(old, new, "", "", context=2).split("\n", 2)[-1]
+        text = redacted(unified_diff(old, new, "", "", context=2).split("\n", 2)[-1])
         if len(text) > _DIFF_CHARACTERS:
             return f"{text[:_DIFF_CHARACTERS]}\n… `wadachi diff` shows the rest"
         return text
@@ -133,7 +133,10 @@ NO_HISTORY = Changelog(Lineage((), lambda _: None), {})
 
 
 class Dates:
-    """When records and links came and changed. One record's dates can depend on another's."""
+    """When records and links came and changed. One record's dates can depend on another's.
+
+    `added` has the time at which each of the sources' files was first committed.
+    """
 
     def __init__(self, graph: Graph, added: Mapping[str, int]) -> None:
         self._graph, self._added = graph, added
@@ -144,16 +147,15 @@ class Dates:
         self._eras: list[tuple[list[Era], str]] = []  # of each record, with its successor
         self._born: dict[tuple[str, int], int] = {}  # by a record's id and its first commit's time
 
-    def add(self, entry: Entry, record: Record, log: Changelog, *, is_whole: bool) -> Json:
+    def add(self, entry: Entry, record: Record, log: Changelog) -> Json:
         """Gives the record's own dates. Without `created`, it is as old as its first version."""
         for edge in self._stated.get(record.id, ()):
             other = edge.target if edge.source == record.id else edge.source
             self._since[edge] = log.first_said(other)
         first = log.rows[0].time if log.rows and not record.created else entry.moment
-        if (
-            isinstance(record, GuestRecord) and not record.created
-        ):  # Its file's time is a checkout's.
-            first, is_whole = self._added.get(record.path, first), record.path in self._added
+        is_whole = log is not NO_HISTORY and not log.gap
+        if record.path in self._added and not record.created:
+            first, is_whole = self._added[record.path], True
         born, changed = int(min(first, entry.moment)), int(log.last_changed() or first)
         if commit := next((row for row in log.rows if row.source == "branch"), None):
             self._born[record.id, int(commit.rank)] = born
@@ -168,10 +170,11 @@ class Dates:
                 since = eras[-1].since
                 since = min(since, self._born.get((successor, since), since))
                 eras[-1] = eras[-1]._replace(since=max(eras[-2].since, since))
-        yield "eras", {place: eras for place, (eras, _) in enumerate(self._eras) if eras}
+        yield "eras", redacted_in({at: eras for at, (eras, _) in enumerate(self._eras) if eras})
         at = {entry.id: place for place, entry in enumerate(self._graph.all_entries)}
-        edges = [
-            (at[e.source], e.rel, at[e.target], self._since.get(e, 0), e.note, not e.stated_by)
-            for e in self._graph.edges
-        ]
+        edges = []
+        for edge in self._graph.edges:
+            source, target, since = at[edge.source], at[edge.target], self._since.get(edge, 0)
+            rel, note = redacted_in(edge.rel), redacted_in(edge.note)
+            edges.append((source, rel, target, since, note, not edge.stated_by))
         yield "edges", edges

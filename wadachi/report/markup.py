@@ -39,7 +39,9 @@ class Markup:
         if tokens and tokens[0].tag == "h1" and tokens[1].content == redacted(record.title):
             del tokens[:3]  # The page already shows the title.
         self._fit_to_page(tokens, record.path)
-        return str(self._parser.renderer.render(tokens, self._parser.options, {}))
+        html = str(self._parser.renderer.render(tokens, self._parser.options, {}))
+        # Rendering also undoes escapes, and one of those may have disguised a token.
+        return redacted(html) if any(sign in body for sign in "\\&%") else html
 
     def _citation(self, state: StateInline, silent: bool) -> bool:
         """`[[REF]]` and `[[REF|label]]`. One that names no single record stays as it was typed."""
@@ -47,10 +49,9 @@ class Markup:
         entries = self._view.with_handle(handle_for(found[1], "memory")) if found else []
         if not found or len(entries) != 1 or state.linkLevel:
             return False
+        label = found[1].partition("|")[2] or headline(redacted(entries[0].title))
         state.push("link_open", "a", 1).meta["cited"] = entries[0]
-        state.push("text", "", 0).content = found[1].partition("|")[2] or headline(
-            redacted(entries[0].title)
-        )
+        state.push("text", "", 0).content = label
         state.push("link_close", "a", -1)
         state.pos = found.end()
         return True

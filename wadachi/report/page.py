@@ -1,6 +1,7 @@
 """Gathers the report's data in named parts, and writes them into one page.
 
-Records go in batches, so that memory stays bounded.
+Records go in batches, so that memory stays bounded. Whatever people wrote is masked as it is put
+into a part.
 """
 
 import base64
@@ -13,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from html import escape
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from string import Template
 from typing import Any
 
@@ -23,7 +24,7 @@ from wadachi.claims.assessment import Assessment
 from wadachi.claims.audit import audit
 from wadachi.claims.findings import Finding
 from wadachi.errors import InvalidInput
-from wadachi.recall.briefing import prime
+from wadachi.recall.briefing import warnings_on
 from wadachi.recall.hits import assessed, marks
 from wadachi.recall.review import review
 from wadachi.records.anchor_spec import spec_of
@@ -52,7 +53,7 @@ _SCRIPTS = (  # The order matters, because they share one scope.
     *("graph/view", "keys", "theme", "main"),
 )
 RECORDS_AT_ONCE = 1000
-_SHOWN_AS_THEY_ARE = ("id", "type", "handle", "title", "status", "tags", "prs")
+_SHOWN_AS_WRITTEN = ("title", "status", "path", "tags", "prs")
 _LEFT_OUT = "This page was made with --no-history, so it can't say who changed what, or when."
 _GRADES = {
     "broken": ("Broken: what they name or quote is gone", "bad"),
@@ -95,6 +96,7 @@ class _Without(Workspace):
 
 
 def _write(workspace: Workspace, target: str, history: bool) -> Written:
+    workspace.looks_once = True  # The page shows the store at one moment.
     graph = Graph(workspace)
     temp = files.temp_for(f"{target}.{os.getpid()}")
     try:
@@ -140,7 +142,7 @@ def _page(workspace: Workspace, parts: Iterable[tuple[str, Any]]) -> Iterator[st
     head, tail = resource("templates/report/page.html").split("<!-- data -->\n")
     yield Template(head).substitute(values)
     for name, value in parts:
-        text = json.dumps(redacted_in(value), ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
         text = text.replace("<", "\\u003c")  # No text may end the script element.
         yield f'<script type="application/json" data-part="{name}">{text}</script>\n'
     yield Template(tail).substitute(values)
@@ -156,13 +158,15 @@ def _parts(workspace: Workspace, graph: Graph, has_history: bool) -> Iterator[tu
     for start in range(0, len(entries), RECORDS_AT_ONCE):
         workspace.progress("Writing the report", start, len(entries))
         records = graph.view.load(batch := entries[start : start + RECORDS_AT_ONCE])
-        states, shown, histories = assessed(workspace, records), [], []
-        for entry, record, state, log in zip(batch, records, states, logs, strict=False):
+        # Taking each step for the whole batch is much quicker than going record by record.
+        own_logs = list(islice(logs, len(batch)))
+        bodies = list(map(markup.html, records))
+        shown = list(map(_record, records, assessed(workspace, records), own_logs, bodies))
+        histories = []
+        for entry, record, log, one in zip(batch, records, own_logs, shown, strict=True):
             gap = gap or log.gap
-            times = dates.add(entry, record, log, is_whole=has_history and not log.gap)
-            shown.append(_record(record, state, log) | times | {"html": markup.html(record)})
-            then = partial(_then, markup, record)
-            histories.append(log.to_json(then, is_whole=record.type == "decision"))
+            one |= dates.add(entry, record, log)
+            histories.append(log.to_json(partial(_then, markup, record)))
         yield from (("records", shown), ("histories", histories))
     yield from dates.parts()
     if gap:
@@ -179,7 +183,7 @@ def _parts(workspace: Workspace, graph: Graph, has_history: bool) -> Iterator[tu
         "blanks": blanks.MEANINGS,
         "batch": RECORDS_AT_ONCE,
     }
-    yield "about", about
+    yield "about", redacted_in(about)
 
 
 def _findings(workspace: Workspace) -> Iterator[tuple[str, Json]]:
@@ -205,46 +209,59 @@ def _findings(workspace: Workspace) -> Iterator[tuple[str, Json]]:
     ]
     groups.append(_group("review", "Due for review", "warn", due))
     groups = [group for group in groups if group["findings"]]
-    notes = [*prime(workspace, budget=0, paths=[]).warnings, *audited.warnings()]
-    yield "attention", {"groups": groups, "notes": notes, "touched": audited.touched}
+    notes = [*warnings_on(workspace, workspace.view()), *audited.warnings()]
+    yield "attention", {"groups": groups, "notes": redacted_in(notes), "touched": audited.touched}
 
 
 def _group(key: str, heading: str, tone: str, findings: Iterable[Finding]) -> Json:
     """`label` introduces a finding on its record's page, and None keeps it off that page."""
     items = [
-        {name: getattr(found, name) for name in ("id", "message", "grade", "evidence")}
-        | {"place": found.location or None}
-        | {"steps": [(way.when and f"If {way.when}:", way.command) for way in found.remedies]}
+        {
+            "id": found.id if found.id != found.document else None,
+            "grade": found.grade,
+            "message": redacted_in(found.message),
+            "evidence": list(map(redacted, found.evidence)),
+            "place": redacted(found.location) or None,
+            "steps": [(w.when and f"If {w.when}:", redacted(w.command)) for w in found.remedies],
+        }
         for found in findings
     ]
     label = heading.partition(":")[0]
     return {"key": key, "heading": heading, "label": label, "tone": tone, "findings": items}
 
 
-def _record(record: Record, found: Assessment, log: Changelog) -> Json:
+def _record(record: Record, found: Assessment, log: Changelog, html: str) -> Json:
     fields = own_facts(record.type, record.fields)
     state = fields.pop("state", None)
     facts = {"importance": record.importance, "project": record.project} | fields
     successor = f"superseded by {record.superseded_by}"
     notes = [mark for mark in marks(record, found.drift, found.grade) if mark != successor]
     notes.sort(key=lambda mark: mark != found.grade)  # A narrow row may show only the first.
-    # The first release named a file after its title, whatever that held.
-    is_secret = any(redacted(one.title) != one.title for one in (record, *log.records.values()))
     verdicts = zip(record.anchors, chain(found.verdicts, repeat(FRESH)), strict=False)
-    return {key: getattr(record, key) for key in _SHOWN_AS_THEY_ARE} | {
-        "past": record.status in (*HIDDEN_STATUSES, "stale") or is_replaced(record),
+    written = {key: getattr(record, key) for key in _SHOWN_AS_WRITTEN} | {
         "successor": record.superseded_by if is_replaced(record) else None,
-        "isGuest": isinstance(record, GuestRecord),
-        "grade": found.grade,
         "marks": ["superseded", *notes] if is_replaced(record) else notes,
-        "path": f"{posixpath.dirname(record.path)}/{MASK}.md" if is_secret else record.path,
         "facts": {name: value for name, value in facts.items() if value not in (None, "")},
-        "extra": _numbers_as_text(record.extra) or None,
+        "extra": _numbers_as_text(record.extra),
         "state": _numbers_as_text(state),
         "anchors": [
             _anchor(anchor) | {"verdict": one.state, "grade": one.grade, "reason": one.account}
             for anchor, one in verdicts
         ],
+    }
+    shown: Json = {key: value and redacted_in(value) for key, value in written.items()}
+    # The first release named a file after its title, whatever that held.
+    old_titles = {then.title for then in log.records.values()}
+    if shown["title"] != record.title or any(redacted(title) != title for title in old_titles):
+        shown["path"] = f"{posixpath.dirname(shown['path'])}/{MASK}.md"
+    return shown | {
+        "id": record.id,
+        "type": record.type,
+        "handle": record.handle if record.number else redacted(record.handle),
+        "past": record.status in (*HIDDEN_STATUSES, "stale") or is_replaced(record),
+        "isGuest": isinstance(record, GuestRecord),
+        "grade": found.grade,
+        "html": html,
     }
 
 
@@ -259,7 +276,7 @@ def _then(markup: Markup, now: Record, then: Record) -> Json:
         shown["anchors"] = list(map(_anchor, then.anchors))
     if (state := then.fields.get("state")) != now.fields.get("state"):
         shown["state"] = _numbers_as_text(state)
-    return shown
+    return {key: redacted_in(value) for key, value in shown.items()}
 
 
 def _anchor(anchor: Anchor) -> Json:
@@ -268,8 +285,6 @@ def _anchor(anchor: Anchor) -> Json:
 
 def _numbers_as_text(value: Any) -> Any:
     """JavaScript would round a long integer, and one NaN would make it refuse all the JSON."""
-    if isinstance(value, dict):
-        return {key: _numbers_as_text(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_numbers_as_text(item) for item in value]
-    return str(value) if type(value) in (int, float) else value
+    if not value:
+        return None
+    return json.loads(json.dumps(value), parse_int=str, parse_float=str, parse_constant=str)
