@@ -251,6 +251,21 @@ def test_the_reviewer_sees_what_governs_and_what_changed(docs, store):
     ]
 
 
+@pytest.mark.parametrize("is_new_source", [False, True])
+def test_the_reviewer_sees_a_supersession_from_another_source(docs, store, is_new_source):
+    docs.write("pay/adr/0001-cards.md", adr(1, "Take cards"))
+    if not is_new_source:
+        sources.add(store.workspace, "pay/adr")
+    docs.commit()
+    docs.git("switch", "-qc", "change")
+    status = "Accepted. Supersedes [ADR-1](../../docs/adr/0001-poll.md)"
+    docs.write("pay/adr/0002-listen.md", adr(2, "Listen", status))
+    sources.add(store.workspace, "pay/adr")
+    found = {one.title: one for one in store.audit(base="main").part("sources")}
+    assert set(found) == {"Poll the queue", "pay/adr" if is_new_source else "Listen"}
+    assert "+status: superseded" in found["Poll the queue"].evidence
+
+
 def test_setup_adds_what_it_finds_once(project):
     project.write("docs/adr/0001-poll.md", adr(1, "Poll the queue"))
     project.write("docs/errors.md", GUIDE)

@@ -35,7 +35,7 @@ from wadachi.storage.git.snapshot import Diff, Snapshot
 from wadachi.storage.layout import MARKER
 from wadachi.storage.sources import FETCH, source_views
 from wadachi.storage.workspace import Workspace
-from wadachi.upkeep.sources import differences, records_of
+from wadachi.upkeep.sources import Difference, differences, records_of
 
 Edited = tuple[Record, Record]  # as it was, and as it is
 # The kinds of change, the most urgent first.
@@ -104,8 +104,10 @@ def _on_the_store(scope: Scope) -> Iterator[Finding]:
     with store_at(workspace, scope.bases[0]) as then:
         edited, gone, added = _paired(then.view(), view)
         yield from _loosened_settings(then, workspace) if then.has_store else ()
-        yield from _source_changes(scope, then.config.sources) if workspace.has_store else ()
-        yield from _superseded_in_sources(workspace, then.view(), view)
+        if workspace.has_store:
+            yield from _relisted_sources(scope, then.config.sources)
+            yield from _edited_sources(scope, then.config.sources)
+            yield from _superseded_in_sources(workspace, then.view(), view)
     yield from _losses(scope, gone)
     for record in added:
         message = "new" if record.status == "active" else f"new, {record.status}"
@@ -139,7 +141,7 @@ def _losses(scope: Scope, gone: Iterable[Record]) -> Iterator[Finding]:
     workspace, layout = scope.workspace, scope.workspace.layout
     causes = {problem.path: problem for problem in scope.tree.view.problems() if problem.fatal}
     for record in gone:
-        path, lost = record.path, changes.lost_check(record)
+        path, lost = record.path, lost_check(record)
         if problem := causes.get(path):
             message = f"it can no longer be read{lost}: {problem.cause}"
             yield _about(record, change("unreadable", message), problem.line)
@@ -182,36 +184,62 @@ def _loosening(key: str, old: Any, new: Any) -> str:
     return only_in(new, old) and f"gained {only_in(new, old)}"
 
 
-def _source_changes(scope: Scope, listed_then: tuple[Listed, ...]) -> Iterator[Finding]:
-    """Their list, their pins, and the decisions and rules that they hold."""
+def _relisted_sources(scope: Scope, listed_then: Sequence[Listed]) -> Iterator[Finding]:
+    """The sources that were added, removed or pinned anew, with what a new pin brings."""
     workspace, settings = scope.workspace, scope.workspace.layout.in_repo(CONFIG_FILE)
     old, new = ({one.name: one for one in side} for side in (listed_then, workspace.config.sources))
-    for name, source in (old | new).items():
-        was, now = old.get(name), new.get(name)
-        if was != now:
-            message = redacted(_how_relisted(was, now))
-            yield Finding("source", "warn", message, settings, 0, None, name, check="sources")
-        if now and now.url and was != now:
-            try:
-                before = records_of(workspace, was) if was and was.url else []
-                after = records_of(workspace, now)
-            except NotFound:
-                cause, ways = "it is not fetched", [Remedy(f"{FETCH} --base {scope.bases[0]}")]
-                yield Finding("source", "unknown", cause, f"the source {name}", remedies=ways)
-                continue
-        elif was == now and any(_is_of(scope, source, path) for path in scope.diff.paths):
-            before, after = (_read_in(scope, source, t) for t in (scope.diff.before, scope.tree))
-        else:
+    for name in old | new:
+        if (was := old.get(name)) == (now := new.get(name)):
             continue
-        for found in differences(before, after):
-            record, place = found.record, settings if source.url else found.record.path
-            message = f"this {record.type} was {found.change} in {name}"
-            yield Finding(
-                *("source", "warn", message, place, 0, record.id, redacted(record.title)),
-                evidence=redacted("\n".join(found.diff)).splitlines(),
-                check="sources",
-                details={"handle": record.id, "scope": name, "change": found.change},
-            )
+        message = redacted(_how_relisted(was, now))
+        yield Finding("source", "warn", message, settings, title=name, check="sources")
+        try:
+            if now and now.url:
+                before = records_of(workspace, was) if was and was.url else []
+                for found in differences(before, records_of(workspace, now)):
+                    yield _in_source(found, name)._replace(document=settings)
+        except NotFound:
+            cause, ways = "it is not fetched", [Remedy(f"{FETCH} --base {scope.bases[0]}")]
+            yield Finding("source", "unknown", cause, f"the source {name}", remedies=ways)
+
+
+def _how_relisted(was: Listed | None, now: Listed | None) -> str:
+    old, new = (one and (one.path or f"{one.url} at {one.commit[:10]}") for one in (was, now))
+    if was and now:
+        return f"this source moved from {old} to {new}"
+    return f"{new} became a source" if now else "it is no longer a source"
+
+
+def _edited_sources(scope: Scope, listed_then: Sequence[Listed]) -> Iterator[Finding]:
+    """Those in this repository are read together, since one may supersede another's decision."""
+    listed_now, store = scope.workspace.config.sources, scope.workspace.layout.store
+
+    def source_of(path: str, sources: Sequence[Listed]) -> Listed | None:
+        holding = (one for one in sources if one.path and covers(one.path, path))
+        is_read = is_document(path) and not covers(store, path)
+        return max(holding, key=lambda one: len(one.path), default=None) if is_read else None
+
+    def read(tree: Snapshot, sources: Sequence[Listed]) -> list[Record]:
+        paths = tree.picked(lambda every: [path for path in every if source_of(path, sources)])
+        texts = {path: text_of(data) for path, data in tree.contents(paths)}
+        return [record for record in records_in(texts) if record.type != SECTION.name]
+
+    if listed_then == listed_now and not any(source_of(p, listed_now) for p in scope.diff.paths):
+        return
+    for found in differences(read(scope.diff.before, listed_then), read(scope.tree, listed_now)):
+        was, now = (source_of(found.record.path, side) for side in (listed_then, listed_now))
+        if was and now:  # A source that came or went is told of as a whole.
+            yield _in_source(found, now.name)
+
+
+def _in_source(found: Difference, name: str) -> Finding:
+    record, message = found.record, f"this {found.record.type} was {found.change} in {name}"
+    return Finding(
+        *("source", "warn", message, record.path, 0, record.id, redacted(record.title)),
+        evidence=redacted("\n".join(found.diff)).splitlines(),
+        check="sources",
+        details={"handle": record.id, "scope": name, "change": found.change},
+    )
 
 
 def _superseded_in_sources(workspace: Workspace, then: View, now: View) -> Iterator[Finding]:
@@ -222,26 +250,6 @@ def _superseded_in_sources(workspace: Workspace, then: View, now: View) -> Itera
             (heir,) = now.load(now.with_ids([old.superseded_by or ""]).values())
             message = f"it supersedes “{old.title}” of {scope_of(old)}{lost_check(old)}"
             yield _about(heir, change("retired", message))
-
-
-def _how_relisted(was: Listed | None, now: Listed | None) -> str:
-    old, new = (one and (one.path or f"{one.url} at {one.commit[:10]}") for one in (was, now))
-    if was and now:
-        return f"this source moved from {old} to {new}"
-    return f"{new} became a source" if now else "it is no longer a source"
-
-
-def _is_of(scope: Scope, source: Listed, path: str) -> bool:
-    """A document belongs to the narrowest source that holds it."""
-    tops = [scope.workspace.layout.store, *(one.path for one in scope.workspace.config.sources)]
-    owner = max((top for top in tops if top and covers(top, path)), key=len, default=None)
-    return owner == source.path and is_document(path)
-
-
-def _read_in(scope: Scope, source: Listed, tree: Snapshot) -> list[Record]:
-    paths = tree.picked(lambda every: [path for path in every if _is_of(scope, source, path)])
-    texts = {path: text_of(data) for path, data in tree.contents(paths)}
-    return [record for record in records_in(texts) if record.type != SECTION.name]
 
 
 def _new_silencers(diff: Diff) -> Iterator[Finding]:
