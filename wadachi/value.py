@@ -1,14 +1,52 @@
-"""The base class of records and of the results that operations return."""
+"""The base classes of records, results and named tuples. They cost little to define."""
 
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
 
 Json = dict[str, Any]
 
 if TYPE_CHECKING:
+    from typing import NamedTuple as NamedTuple
+
     # To a type checker a SimpleNamespace has every attribute, so a misspelt one would pass.
     _Attributes = object
 else:
     from types import SimpleNamespace as _Attributes
+
+    class NamedTuple(tuple):
+        """For the modules that hooks and reads load, in place of the one in `typing`.
+
+        That one compiles code for each class, which came to a tenth of a hook's time.
+        """
+
+        _make = classmethod(tuple.__new__)
+
+        def __init_subclass__(cls):
+            cls._fields = cls.__match_args__ = names = tuple(cls.__annotations__)
+            cls._field_defaults = {name: vars(cls)[name] for name in names if name in vars(cls)}
+            for at, name in enumerate(names):
+                setattr(cls, name, property(itemgetter(at)))
+
+        def __new__(cls, /, *values, **named):
+            for name in cls._fields[len(values) :]:
+                values += (named.pop(name) if name in named else cls._field_defaults[name],)
+            if named or len(values) > len(cls._fields):
+                raise TypeError(f"{cls.__name__} takes each of {cls._fields} once")
+            return tuple.__new__(cls, values)
+
+        def __getnewargs__(self):
+            return tuple(self)
+
+        def __repr__(self):
+            fields = ", ".join(f"{name}={value!r}" for name, value in self._asdict().items())
+            return f"{type(self).__name__}({fields})"
+
+        def _asdict(self):
+            return dict(zip(self._fields, self, strict=True))
+
+        def _replace(self, /, **changes):
+            values = tuple(map(changes.pop, self._fields, self))
+            return type(self)(*values, **changes)
 
 
 @dataclass_transform(kw_only_default=True)
