@@ -36,6 +36,20 @@ def test_the_commands_that_would_run(line, expected):
     assert runs(line) == expected
 
 
+@pytest.mark.parametrize(
+    ("line", "inner"),
+    [
+        (r"find . -name '*.py' -exec rm -f {} \;", ["rm -f {}"]),
+        ("find . -execdir sudo rm {} + -o -ok expr 1 + 2 ';' -print", ["rm {}", "expr 1 + 2"]),
+        ("""find . -exec sh -c 'a "$1"; b' _ {} ";" && c""", ["a $1", "b", "c"]),
+        ("fd -e py -x black", ["black"]),
+        ("grep -exec a", []),
+    ],
+)
+def test_what_find_would_run(line, inner):
+    assert runs(line)[1:] == inner
+
+
 def test_folders_pipes_redirections_and_places():
     line = "cd é; (cd b; x); y <in 2>&1 | sh -c 'z 1' && w >>out"
     found = {command.program: command for command in commands(line)}

@@ -1,12 +1,13 @@
 """The one reading of a shell line: the simple commands that it would run. It is never run.
 
 A comment, a quoted argument and a heredoc's text only mention commands. What stands in `$(...)`,
-or is given to `bash -c` or `eval`, runs. A line that the grammar can't read gives what it can.
+or is given to `bash -c`, `eval` or `find -exec`, runs. A line that the grammar can't read gives
+what it can.
 """
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -36,6 +37,8 @@ _WRAPPERS = {
 }
 _WRAPPER_NAMES = {wrapper.split()[0] for wrapper in _WRAPPERS}
 _RUNNERS = ("pipx", "poetry", "uv", "uvx")
+# The programs that run a command on each file that they find, with the options that start one.
+_FINDERS = {"find": "-exec -execdir -ok -okdir", "fd": "-x -X --exec --exec-batch"}
 _GIT_OPTIONS = "-C -c --git-dir --work-tree"
 _SIMPLE = ("command", "declaration_command", "test_command", "unset_command", "variable_assignment")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
@@ -160,6 +163,8 @@ class _Reader:
         for script in scripts:
             start = script.start + (script.end - script.start - len(script.text) + 1) // 2
             _Reader(script.text, start, self._folder, self.found).read(in_subshell=True)
+        for inner in _run_on_each(command):
+            self._add(inner, [], in_subshell=True)
         if command.program in ("cd", "set-location") and command.arguments:
             self._folder = os.path.join(self._folder, os.path.expanduser(command.arguments[-1]))
         for redirect in redirects:  # A heredoc's node also holds the rest of its first line.
@@ -213,6 +218,18 @@ def _operands(node: "Node") -> list["Node"]:
     """A node's children. The grammar nests those of a test, such as `[ ! -f FILE ]`."""
     nested = (_operands(c) if c.type.endswith("_expression") else [c] for c in node.children)
     return [operand for operands in nested for operand in operands]
+
+
+def _run_on_each(command: Command) -> Iterator[list[Word]]:
+    """The commands that `find` would run. Each ends at `;`, or at `{} +`."""
+    words, starts = iter(command.words), _FINDERS.get(command.program, "").split()
+    while any(word.text in starts for word in words):
+        inner: list[Word] = []
+        for word in words:
+            if word.text == ";" or (word.text == "+" and inner and inner[-1].text == "{}"):
+                break
+            inner.append(word)
+        yield inner
 
 
 def _unwrapped(words: list[Word]) -> tuple[list[Word], list[Word]]:
