@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.agents.playing import AGENTS, Agent, Refusal
+from wadachi.agents import hooks
 
 WHY = "Workers have no console.\n\n" + "It is a long story. " * 60 + "Use the log."
 PATCH = "*** Begin Patch\n{}\n*** End Patch"
@@ -214,6 +215,32 @@ def test_what_the_user_wrote_between_turns_survives_a_script_that_names_no_file(
     assert "print(4)" in told and "print(3)" not in told
 
 
+@pytest.mark.parametrize("opening", ["start", "rework the polling", "yes"])
+def test_a_tool_with_no_hook_does_not_inherit_the_users_lines(repo, no_print, monkeypatch, opening):
+    monkeypatch.setattr(hooks, "_STATUS_SECONDS", 60)
+    agent = Agent(repo, remind=False) if opening == "start" else started(repo)
+    repo.write("src/worker.py", "print(1)\n")
+    repo.write("src/untracked.py", "print(2)\n")
+    agent.start() if opening == "start" else agent.ask(opening)
+    time.sleep(0.02)
+    repo.write("src/worker.py", "print(1)\nprint(3)\n")
+    repo.write("src/untracked.py", "print(2)\nx = 1\n")
+    told = agent.shell("echo 'print(4)' | tee -a src/w* src/u*") + json.dumps(agent.stop())
+    # After small talk only the files' names are known, so no line in them is laid to the agent.
+    blamed = [4] if opening == "yes" else [3, 4]
+    assert [n for n in range(5) if f"print({n})" in told] == blamed
+
+
+def test_a_prompt_begins_a_turn_of_its_own_session_only(repo, no_print):
+    agent = started(repo)
+    agent.ask("rework the polling")
+    agent.shell("git --version")
+    repo.write("src/new.py", "print(9)\n")
+    time.sleep(0.02)
+    started(repo, session="two").ask("rework the queue")
+    assert "print(9)" in json.dumps(agent.stop())
+
+
 def test_a_session_starts_without_loading_the_checks(repo, no_print):
     command = (sys.executable, "-X", "importtime", "-m", "wadachi", "hook", "session-start")
     done = repo.call(*command, input="{}")
@@ -263,6 +290,14 @@ def test_a_file_that_must_not_change_can_be_read(repo):
     log(repo, "--name Generated --on file --anchor src/worker.py --severity error", "Run make.")
     agent = started(repo)
     assert not refused(agent.read()) and refused(agent.edit("return 1", "return 5"))
+
+
+def test_an_empty_file_may_not_be_made_where_none_may_change(repo):
+    log(repo, "--name Generated --on file --anchor gen/ --severity error", "Run make.")
+    empty = {"file_path": "gen/__init__.py", "content": ""}
+    assert refused(Agent(repo).use("Write", empty))
+    repo.write("gen/__init__.py", "")
+    assert not refused(Agent(repo).use("Write", empty))
 
 
 def test_personal_rules_hold_too(repo):

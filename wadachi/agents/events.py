@@ -60,6 +60,9 @@ class Event:
         self.values = values or {}
         self.transcript = self.text("transcript_path")
         self.client = CLIENTS[self._caller() if agent == "claude" else agent]
+        self.session = ascii(
+            self.text("session_id", "conversation_id", "sessionId") or os.getppid()
+        )
         self.subagent = self.text("agent_id")
         self.tool, given = self.text("tool_name").lower(), self.values.get("tool_input")
         # A tool that takes free text has it as its `command`.

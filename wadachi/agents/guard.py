@@ -35,25 +35,15 @@ _UNTRUE = f"wadachi finds that these may no longer be true. {UNDO} If it was mea
 def before_tool(session: Session, uses: Sequence[FileUse]) -> list[Finding]:
     """The rules that the call would break. It also notes which lines are not the agent's."""
     changed = {path: use for use in uses if use.changes and (path := session.path_of(use))}
-    is_first = session.begin()
+    session.begin()
     if line := session.event.shell_line:
         folder, words = session.event.command_folder(), re.findall(r"[\w./@+-]+", line)
         named = (w for w in words[:_MOST_WORDS] if os.path.isfile(os.path.join(folder, w)))
-        paths = {session.repo.relative(word, folder) for word in named}
-        session.set_aside([*filter(None, paths), *([] if is_first else _users_files(session))])
+        session.set_aside(filter(None, {session.repo.relative(word, folder) for word in named}))
         session.begin_command()
+    session.set_aside_users_files()
     session.set_aside(changed)
     return _in_call(session, [_edit(path, use) for path, use in changed.items() if use.steps])
-
-
-def _users_files(session: Session) -> list[str]:
-    """A script may change any file, so a turn's first command asks git what the user has left."""
-    began, workspace = session.start_of_turn()[0], session.workspace
-    if not (session.once([f"turn {began}"]) and _has_checks(session)):
-        return []
-    paths = workspace.git.status(outside=workspace.layout.store)
-    places = {path: os.path.join(session.repo.root, path) for path in paths}
-    return [p for p, at in places.items() if not os.path.exists(at) or os.path.getmtime(at) < began]
 
 
 def refusal(found: list[Finding]) -> str:
@@ -81,17 +71,12 @@ def after_tool(session: Session, work: "Work") -> str:
 
 def at_stop(session: Session, work: "Work") -> tuple[str, bool]:
     """The errors that stand and the warnings that are news, once, and whether there is an error."""
-    if not _has_checks(session):
+    if not session.has_checks():
         return "", False
     found, told = _in_work(session, session.own_part(work), with_companions=True), session.told()
     new = session.once((_key(f) for f in found if _has_error([f]) or _key(f) not in told), "stop ")
     found = [one for one in found if _key(one) in new]
     return _report(_STILL_BROKEN, found), _has_error(found)
-
-
-def _has_checks(session: Session) -> bool:
-    with sources(session.workspace) as stores:
-        return any(store.view.checks((), None, ()) for store in stores)
 
 
 def _has_error(found: list[Finding]) -> bool:
@@ -113,6 +98,8 @@ def _edit(path: str, use: FileUse) -> Edit:
             old_text, text = ("\n".join(filter(None, p)) for p in ((old_text, old), (text, new)))
     if before and not (old_text or text):  # A binary file is deleted.
         return Edit(path, before, b"")
+    if not (text or os.path.lexists(use.path)):  # An empty new file would pass for no file.
+        text = "\n"
     return Edit(path, old_text.encode(errors="replace"), text.encode(errors="replace"))
 
 

@@ -24,6 +24,7 @@ _WARNINGS_PER_REPLY = 10
 _BYTES = 1900  # of records in one reply, which is a little under 500 tokens
 _RECORDS_PER_PROMPT = 3
 _MOST_EDITED = 50
+_STATUS_SECONDS = 0.05  # If git takes longer, the turn's next hook reads its answer.
 _MEMORY = "This project's memory (wadachi)"
 _TOO_OLD = "{}'s hooks are too old to refuse a call. Run `wadachi setup`."
 
@@ -64,7 +65,7 @@ def answer(call: Call, event: Event) -> Reply | None:
             return Reply(event.client.context(event.name(role), text), warnings)
         return Reply({}, warnings) if warnings else None
     if role == "prompt" and not event.subagent:
-        begin_turn(place)
+        begin_turn(place, event)
     if not _can_matter(role, event, uses):
         return Reply({}, [])
     from wadachi.storage.workspace import Workspace
@@ -174,6 +175,8 @@ def _payload(call: Call, session: Session, uses: list[FileUse]) -> Json:
         texts = [_on_files(session, uses)]
     if role in ("prompt", "pre-edit", "post-edit") and session.take_owed_briefing():
         texts.append(_briefing(session))  # It comes last, since a reply that is too long is cut.
+    if role in ("session-start", "prompt"):
+        session.set_aside_users_files(_STATUS_SECONDS)
     if not (text := "\n\n".join(filter(None, texts))):
         return {}
     if event.delegation and role == "subagent-start":
@@ -203,11 +206,12 @@ def _at_start(call: Call, session: Session) -> str:
         return text and f"{_MEMORY} has these records in force:\n{text}"
     if source in ("compact", "clear"):
         session.forget()
-    if source != "compact" and not session.begin():
-        begin_turn(session.workspace.layout)
+    if source != "compact":
+        begin_turn(session.workspace.layout, session.event)
+        session.begin()
     hooks = content_of(os.path.join(session.repo.root, client.hooks_file))
     is_old = "guard" in client.events and b"pre-edit" in hooks and b"guard" not in hooks
-    if is_old and session.workspace.view().checks((), None, ()):
+    if is_old and session.has_checks():
         session.workspace.warn(_TOO_OLD.format(client.title))
     session.take_owed_briefing()
     return _briefing(session)

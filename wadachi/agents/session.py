@@ -1,7 +1,7 @@
 """One agent's session: what the agent has been told, and which changes are its own.
 
-A file is the agent's work if it changed while one of its tools ran. Before the agent touches a
-file that someone else has changed, a checksum of each line is kept, so those lines stay theirs.
+A file is the agent's work if it changed during one of its turns. A checksum is kept of each line
+that is uncommitted when a turn begins, or before a tool changes it, so those lines stay the user's.
 """
 
 import json
@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from wadachi.agents.events import Event, FileUse, content_of
+from wadachi.dates import DAY
 from wadachi.records.anchor_spec import covers
 from wadachi.storage import files
+from wadachi.storage.git import early_status
 from wadachi.storage.layout import Layout
 
 if TYPE_CHECKING:
@@ -26,15 +28,27 @@ Moment = tuple[float, str]  # Git's times are whole seconds, so a commit just ma
 _OWED = "owed a briefing"
 _RIVAL_SECONDS = 60
 _TRANSCRIPT_BYTES = 1 << 26
-_MOST_SET_ASIDE = 200
+_MOST_SET_ASIDE = 1000
 _TICK = 0.01  # A file's times come from a clock that lags by up to this many seconds.
-_LAST_PROMPT = "last-prompt"
+_TURN = "turn-"
 
 
-def begin_turn(layout: Layout) -> None:
-    """The moment is kept in a file of its own, so that a mere "yes" opens no database."""
-    with suppress(OSError), open(os.path.join(layout.worktree_dir, _LAST_PROMPT), "w") as file:
-        file.write(_mark(layout, time.time()))
+def begin_turn(layout: Layout, event: Event) -> None:
+    """Writes the moment to a file of the session's, and git then adds what is uncommitted.
+
+    So a mere "yes" opens no database and waits for nothing.
+    """
+    with suppress(OSError):
+        files.remove(path := _turn_file(layout, event))
+        with open(path, "xb", buffering=0) as file:
+            file.write(f"{_mark(layout, time.time())}\n".encode())
+            early_status.ask(layout, file.fileno())
+
+
+def _turn_file(layout: Layout, event: Event) -> str:
+    return os.path.join(
+        layout.local_dir, f"{_TURN}{crc32(ascii([event.session, layout.repo.root]).encode())}"
+    )
 
 
 def _mark(layout: Layout, now: float) -> str:
@@ -54,8 +68,8 @@ class Session:
 
     def __init__(self, workspace: "Workspace", event: Event) -> None:
         self.workspace, self.event, self.repo = workspace, event, workspace.layout.repo
-        self.id = ascii(event.text("session_id", "conversation_id", "sessionId") or os.getppid())
-        self._local = workspace.local
+        self.id, self._local = event.session, workspace.local
+        self._turn_file = _turn_file(workspace.layout, event)
         self._told = f"told:{event.subagent!a}:{self.repo.root!a}:"
         self._command = f"began:{crc32(event.shell_line.encode(errors='replace'))}"
 
@@ -104,17 +118,22 @@ class Session:
             return False
         return self.noted(_OWED) is not None and self._local.forget_session(self.id, _OWED)
 
-    def begin(self) -> bool:
-        """Notes that the session begins now, unless it has begun. Says whether it did so."""
+    def begin(self) -> None:
+        """Notes that the session begins now, unless it has begun."""
         if self.noted("began") is not None:
-            return False
+            return
         self._local.forget_old_sessions()
+        with suppress(OSError), os.scandir(self.workspace.layout.local_dir) as entries:
+            for entry in entries:
+                if entry.name.startswith(_TURN) and entry.stat().st_mtime < time.time() - 7 * DAY:
+                    os.unlink(entry)
         # By this, `suggest` knows the conversation as ours after its worktree is removed.
         self._local.note_session(self.id, "worktree", json.dumps(self.workspace.layout.repo.root))
         self._local.note_session(self.id, "began", _mark(self.workspace.layout, time.time()))
-        return True
 
     def begin_command(self) -> None:
+        if not os.path.exists(self._turn_file):  # The turn began in another worktree.
+            begin_turn(self.workspace.layout, self.event)
         mark = _mark(self.workspace.layout, time.time() - _TICK)
         self._local.note_session(self.id, self._command, mark)
 
@@ -123,8 +142,29 @@ class Session:
         return _moment(mark) if (mark := self.noted("began")) else self.start_of_turn()
 
     def start_of_turn(self) -> Moment:
-        prompt = content_of(os.path.join(self.workspace.layout.worktree_dir, _LAST_PROMPT))
+        prompt = files.content(self._turn_file, 200).partition(b"\n")[0]
         return max(_moment(self.noted("began")), _moment(prompt.decode()))
+
+    def has_checks(self) -> bool:
+        from wadachi.storage.sources import sources  # It needs the workspace.
+
+        with sources(self.workspace) as stores:
+            return any(store.view.has_checks() for store in stores)
+
+    def set_aside_users_files(self, patience: float = 5) -> None:
+        """Once a turn, it sets aside the files that were uncommitted when the turn began.
+
+        If a tool with no hook has changed one since, those lines pass for the user's too.
+        """
+        key, deadline = f"turn {self.start_of_turn()}", time.monotonic() + patience
+        if self.noted(key) is not None or not self.has_checks():
+            return
+        while (turn := files.content(self._turn_file)) and not turn.partition(b"\n")[2]:
+            if time.monotonic() > deadline:
+                return
+            time.sleep(0.002)
+        if (paths := early_status.paths_in(turn)) and self.once([key]):
+            self.set_aside(paths)
 
     def work_of_tool(self, uses: Sequence[FileUse]) -> "Work":
         """What a finished tool call changed, less the files that were examined as they are now.
@@ -146,6 +186,7 @@ class Session:
         """The session's work, less what the user did between the agent's turns."""
         from wadachi.history.unreviewed import work_since
 
+        self.set_aside_users_files()
         if (began := self.start_of_turn()) == self.start():
             return work
         turn = work_since(self.workspace, *began)

@@ -12,7 +12,6 @@ from wadachi.history import unreviewed
 from wadachi.history.unreviewed import Work
 from wadachi.integrations.clients import CLIENTS
 from wadachi.storage import files
-from wadachi.storage.cache.memos import Memo
 from wadachi.storage.config import CONFIG_FILE
 from wadachi.storage.workspace import Workspace
 from wadachi.value import Json
@@ -84,7 +83,7 @@ def _keep_safe(workspace: Workspace, session: str) -> None:
         return
     view, memos = workspace.view(), workspace.cache.memos
     if left := memos.get(_BACKUP_WARNINGS).answer:
-        memos.keep({_BACKUP_WARNINGS: Memo()})
+        memos.put(_BACKUP_WARNINGS, None)
         workspace.warn(*left)
     kept = memos.get("kept")
     if kept.holds(_state(workspace)) and (kept.answer is None or os.path.exists(kept.answer)):
@@ -94,7 +93,7 @@ def _keep_safe(workspace: Workspace, session: str) -> None:
     if sum(view.counts().values()) <= _RECORDS_BACKED_UP_WHILE_WAITING:
         _back_up(workspace, session)
     else:
-        memos.keep({"kept": Memo(_state(workspace))})
+        memos.put("kept", _state(workspace))
         workspace.start_in_the_background("hook", "backup", "--", session)
 
 
@@ -107,7 +106,7 @@ def back_up_unattended(workspace: Workspace, session: str) -> None:
         raise
     finally:
         if warnings := workspace.take_warnings():
-            workspace.cache.memos.keep({_BACKUP_WARNINGS: Memo(answer=warnings)})
+            workspace.cache.memos.put(_BACKUP_WARNINGS, None, warnings)
 
 
 def _back_up(workspace: Workspace, session: str) -> None:
@@ -121,9 +120,9 @@ def _back_up(workspace: Workspace, session: str) -> None:
             if made := backup(workspace, replaces=earlier):
                 workspace.local.note_session(session, key, made)
     except BaseException:
-        workspace.cache.memos.keep({"kept": Memo()})  # The next stop hook will try again.
+        workspace.cache.memos.put("kept", None)  # The next stop hook will try again.
         raise
-    workspace.cache.memos.keep({"kept": Memo(state, made)})
+    workspace.cache.memos.put("kept", state, made)
 
 
 def _state(workspace: Workspace) -> str:

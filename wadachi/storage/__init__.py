@@ -2,5 +2,5 @@
 
 ENTRY_MODULES = (
     *("workspace", "layout", "config", "files", "lock", "watch_link"),
-    *("cache.view", "cache.memos", "git.user_branch", "sources"),
+    *("cache.view", "git.early_status", "git.user_branch", "sources"),
 )

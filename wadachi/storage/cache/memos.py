@@ -48,7 +48,7 @@ class Memos:
         if (memo := self.get(key)).holds(stamp):
             return cast(T, memo.answer)
         answer = work()
-        self.keep({key: Memo(stamp, answer)})
+        self.put(key, stamp, answer)
         return answer
 
     def get(self, key: str) -> Memo:
@@ -58,6 +58,9 @@ class Memos:
     def get_many(self, keys: Iterable[str]) -> dict[str, Memo]:
         rows = self.db.rows(f"SELECT * FROM memos WHERE key {IN_LIST}", json.dumps(list(keys)))
         return {key: Memo(stamp, json.loads(answer)) for key, stamp, answer in rows}
+
+    def put(self, key: str, stamp: str | None, answer: Any = None) -> None:
+        self.keep({key: Memo(stamp, answer)})
 
     def keep(self, memos: Mapping[str, Memo]) -> None:
         rows = [(key, memo.stamp, json.dumps(memo.answer)) for key, memo in memos.items()]

@@ -322,6 +322,10 @@ class View:
         entries = self.at_rows(wanted).values() if wanted else ()
         return [entry.path for entry in entries if entry.status == "active"]
 
+    def has_checks(self) -> bool:
+        sql = "SELECT 1 FROM checks CROSS JOIN records USING (row) WHERE status = 'active' LIMIT 1"
+        return bool(self.rows(sql))
+
     def mentioned(self, words: Iterable[str]) -> set[str]:
         """Returns those of the words that some record's text spells as code."""
         sql = """SELECT value FROM json_each(?)
