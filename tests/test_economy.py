@@ -67,8 +67,8 @@ def test_judging_a_change_scans_the_store_once(repo, workspace, monkeypatch):
     repo.store.create("decision", title="Drain it", anchors=["src/queue.py::drain_queue"])
     repo.commit()
     repo.git("rm", "-q", "src/queue.py")
-    scans, scan = [], files.scan
-    monkeypatch.setattr(files, "scan", lambda *args: scans.append(args) or scan(*args))
+    scans, scan = [], files.listing
+    monkeypatch.setattr(files, "listing", lambda *args: scans.append(args) or scan(*args))
     assert len(audit_scope(Scope.of_edits(workspace)).broken) == 2 and len(scans) == 1
     assert len(judge_commit(str(repo.root), 60).warnings) == 2 and len(scans) == 2
 

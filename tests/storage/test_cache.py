@@ -9,10 +9,10 @@ NOTE = ".wadachi/memories/note.md"
 
 
 def test_an_older_scan_does_not_drop_what_another_process_has_indexed_since(repo, monkeypatch):
-    scan = files.scan
+    scan = files.listing
 
     def overtaken(*args):
-        monkeypatch.setattr(files, "scan", scan)
+        monkeypatch.setattr(files, "listing", scan)
         found = scan(*args)
         repo.write(".wadachi/memories/later.md", "# Later\n")
         with closing(Workspace.find(str(repo.root))) as rival:
@@ -22,5 +22,5 @@ def test_an_older_scan_does_not_drop_what_another_process_has_indexed_since(repo
     with closing(Workspace.find(str(repo.root))) as workspace:
         workspace.view()
         repo.write(NOTE, "# First\n")
-        monkeypatch.setattr(files, "scan", overtaken)
+        monkeypatch.setattr(files, "listing", overtaken)
         assert sorted(entry.title for entry in workspace.view().entries()) == ["First", "Later"]

@@ -4,7 +4,6 @@ import json
 import ntpath
 import os
 import stat
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -87,17 +86,10 @@ def test_powershells_ways_to_enter_a_folder_are_followed(tmp_path, move):
     assert [use.path for use in uses] == [str(tmp_path / "src/a.py")]
 
 
-def test_a_listing_without_inodes_gives_each_files_own_signature(tmp_path, monkeypatch):
-    scandir, info = os.scandir, SimpleNamespace(st_ino=0)
-
-    @contextmanager
-    def listing(folder):
-        with scandir(folder) as entries:
-            yield [
-                SimpleNamespace(name=e.name, path=e.path, is_dir=e.is_dir, stat=lambda **_: info)
-                for e in entries
-            ]
-
-    (tmp_path / "a.md").touch()
-    monkeypatch.setattr(os, "scandir", listing)
-    assert files.scan(str(tmp_path)) == {"a.md": files.signature_of(str(tmp_path / "a.md"))}
+def test_a_listing_by_path_gives_each_files_own_signature(tmp_path, monkeypatch):
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/a.md").touch()
+    monkeypatch.setattr(files, "_BY_DESCRIPTOR", False)
+    assert files.scan(str(tmp_path)) == {
+        "sub/a.md": hash(files.signature_of(f"{tmp_path}/sub/a.md"))
+    }

@@ -5,22 +5,22 @@ import os
 import stat
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from operator import attrgetter
 
 from wadachi.errors import WadachiError
 from wadachi.records.anchor_spec import covers
-from wadachi.records.names import NOT_RECORDS, TEMP_PREFIXES, is_record_name
+from wadachi.records.names import is_record_name
 
 Signature = tuple[int, int, int, int]  # mtime, ctime, size, inode
 TEMP_SUFFIX = ".wadachi-tmp"
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 2)  # in seconds
-_BY_DESCRIPTOR = os.scandir in os.supports_fd  # spares the kernel a path walk for every file
-
-
-def signature(info: os.stat_result) -> Signature:
-    return info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
+_BY_DESCRIPTOR = os.listdir in os.supports_fd  # spares the kernel a path walk for every file
+Listing = dict[str, dict[str, int]]  # the hash of each file's signature, by its folder and name
+signature: Callable[[os.stat_result], Signature]
+signature = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size", "st_ino")
 
 
 def signature_of(path: str) -> Signature | None:
@@ -81,54 +81,59 @@ def is_record_path(path: str, ignore: Sequence[str] = ()) -> bool:
     return is_record_name(name) and not hidden and not any(covers(glob, path) for glob in ignore)
 
 
-def scan(store_dir: str, ignore: Sequence[str] = ()) -> dict[str, Signature]:
-    """Returns each record file's signature, by its path in the store.
+def scan(store_dir: str, ignore: Sequence[str] = ()) -> dict[str, int]:
+    return records_in(listing(store_dir), ignore)
 
-    A folder that can't be listed is included too, so that it is reported as a problem.
+
+def records_in(listed: Listing, ignore: Sequence[str]) -> dict[str, int]:
+    """The hash of each record file's signature, by its path in the store."""
+    return {
+        folder + name: signed
+        for folder, names in listed.items()
+        for name, signed in names.items()
+        if not name or is_record_name(name)
+        if not (ignore and any(covers(glob, folder + name) for glob in ignore))
+    }
+
+
+def listing(store_dir: str) -> Listing:
+    """Every read does this for every file, so it leaves all else to `records_in`.
+
+    A folder that can't be listed counts as a file with no name, so that it is reported.
     """
-    found: dict[str, Signature] = {}
+    found: Listing = {}
     folders = [""]
     while folders:
         folder = os.path.join(store_dir, prefix := folders.pop())
         try:
-            folders += _scan_folder(folder, prefix, found)
+            found[prefix], inner = _contents(folder)
+            folders += (f"{prefix}{name}/" for name in inner if not name.startswith("."))
         except (FileNotFoundError, NotADirectoryError):
             continue
         except PermissionError:
             if not prefix:
                 raise
-            found[prefix[:-1]] = signature_of(folder[:-1]) or (0, 0, 0, 0)
-    if ignore:
-        return {path: sign for path, sign in found.items() if is_record_path(path, ignore)}
+            found[prefix[:-1]] = {"": hash(signature_of(folder[:-1]) or ())}
     return found
 
 
-def _scan_folder(folder: str, prefix: str, found: dict[str, Signature]) -> Iterator[str]:
-    """Adds the folder's records to `found`, and yields its subfolders.
-
-    Every read runs this for every file, so `is_record_name` and `signature` are inlined.
-    """
-    with _opened(folder) as descriptor, os.scandir(descriptor or folder) as entries:
-        for entry in entries:
-            name = entry.name
-            if entry.is_dir(follow_symlinks=False):
-                if name[0] != ".":
-                    yield f"{prefix}{name}/"
-            elif (
-                name[0] not in TEMP_PREFIXES
-                and (lower := name.lower())[-3:] == ".md"
-                and lower not in NOT_RECORDS
-            ):
-                try:
-                    info = entry.stat(follow_symlinks=False)
-                    if not info.st_ino:  # Windows lists no inode, and times that may lag.
-                        info = os.lstat(entry.path, dir_fd=descriptor)
-                except FileNotFoundError:
-                    continue
-                found[prefix + name] = info.st_mtime_ns, info.st_ctime_ns, info.st_size, info.st_ino
+def _contents(folder: str) -> tuple[dict[str, int], list[str]]:
+    """Its files, and its subfolders."""
+    found, inner, lstat, is_folder = {}, [], os.lstat, stat.S_ISDIR
+    with _opened(folder) as descriptor:
+        for name in os.listdir(folder if descriptor is None else descriptor):
+            try:
+                info = lstat(name if _BY_DESCRIPTOR else folder + name, dir_fd=descriptor)
+            except FileNotFoundError:
+                continue
+            if is_folder(info.st_mode):
+                inner.append(name)
+            else:
+                found[name] = hash(signature(info))
+    return found, inner
 
 
-def fingerprint(found: dict[str, Signature]) -> str:
+def fingerprint(found: Mapping[str, Signature | int]) -> str:
     names = "\0".join(found).encode(errors="surrogateescape")
     return f"{hash(tuple(found.values()))}:{zlib.crc32(names)}"
 

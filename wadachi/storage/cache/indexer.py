@@ -42,14 +42,14 @@ class Indexer:
         self._unwritten: dict[str, list[tuple[Any, ...]]] = defaultdict(list)  # by table
         self._unwritten_bytes = 0
 
-    def update(self, path: str) -> files.Signature | None:
+    def update(self, path: str) -> int | None:
         """Reads one file, and parses it if its content is new.
 
-        Returns its signature, unless it is gone or changed too lately for that to be trusted.
+        Returns the hash of its signature, unless it is gone or too new for that to be trusted.
         """
         target, name = os.path.join(self._store_dir, path), os.fsencode(path)
         found = files.signature_of(target)
-        settled = found is not None and files.is_settled(found)
+        signed = hash(found) if found and files.is_settled(found) else None
         try:
             data: bytes | OSError | None = files.read(target, limits.RECORD_BYTES)
         except OSError as error:
@@ -65,11 +65,11 @@ class Indexer:
             self._unwritten["unkept"].append((name, key))
             for fault, fatal in self._parse(path, data, key, found[0] / 1e9):
                 self._unwritten["problems"].append((name, fault.line, fault.message, fatal))
-        self._unwritten["files"].append((name, hash(found) if settled else None, key))
+        self._unwritten["files"].append((name, signed, key))
         self._unwritten_bytes += found[2]
         if self._unwritten_bytes > limits.MIB:
             self._write_rows()
-        return found if settled else None
+        return signed
 
     def forget(self, path: str) -> None:
         name = os.fsencode(path)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from wadachi.storage import files
-from wadachi.storage.cache.memos import MEMOS_TABLE, Memo, Memos
+from wadachi.storage.cache.memos import MEMOS_TABLE, Memos, digest
 from wadachi.storage.database import Database
 from wadachi.storage.layout import Layout
 from wadachi.version import __version__
@@ -74,15 +74,15 @@ class Cache:
     def refresh(self, ignore: Sequence[str]) -> bool:
         """Scans the store's folders and updates the cache. Returns whether any record changed."""
         version = self.db.value("PRAGMA data_version")
-        found = files.scan(self.layout.store_dir, ignore)
-        if self.memos.get("scan").holds(files.fingerprint(found)):
+        found = files.listing(self.layout.store_dir)
+        if self.memos.get("scan").holds(_stamp(found, ignore)):
             return False
 
         def update(connection: sqlite3.Connection) -> bool:
             # Another process may have indexed a file that is newer than our scan.
             is_outdated = self.db.value("PRAGMA data_version") != version
-            scanned = files.scan(self.layout.store_dir, ignore) if is_outdated else found
-            return self._catch_up(connection, scanned)
+            listed = files.listing(self.layout.store_dir) if is_outdated else found
+            return self._catch_up(connection, listed, ignore)
 
         return self.db.write(update)
 
@@ -91,7 +91,7 @@ class Cache:
         wanted = [path for path in dict.fromkeys(paths) if files.is_record_path(path, ignore)]
 
         def update(connection: sqlite3.Connection) -> bool:
-            self.memos.keep({"scan": Memo(None, self.was_scanned())})
+            self.memos.put("scan", None, self.was_scanned())
             return self._index(connection, wanted, [])[0]
 
         return bool(wanted) and self.db.write(update)
@@ -117,7 +117,7 @@ class Cache:
                 connection.execute(f"DROP TABLE {table}")
             for statement in _SCHEMA.split(";"):
                 connection.execute(statement)
-            self._catch_up(connection, files.scan(self.layout.store_dir, ignore))
+            self._catch_up(connection, files.listing(self.layout.store_dir), ignore)
 
         self.db.write(refill)
 
@@ -135,17 +135,21 @@ class Cache:
     def was_scanned(self) -> bool:
         return bool(self.memos.get("scan").answer)
 
-    def _catch_up(self, connection: sqlite3.Connection, found: dict[str, files.Signature]) -> bool:
-        known = dict(connection.execute("SELECT path, signature FROM files"))
-        paths = [path for path in found if known.pop(os.fsencode(path), None) != hash(found[path])]
-        changed, seen = self._index(connection, paths, map(os.fsdecode, known))
+    def _catch_up(
+        self, connection: sqlite3.Connection, listed: files.Listing, ignore: Sequence[str]
+    ) -> bool:
+        found = files.records_in(listed, ignore)
+        rows = connection.execute("SELECT path, signature FROM files")
+        known = {os.fsdecode(path): signature for path, signature in rows}
+        paths = [path for path, signature in found.items() if known.pop(path, None) != signature]
+        changed, seen = self._index(connection, paths, known) if paths or known else (False, [])
         is_current = seen == [found[path] for path in paths]
-        self.memos.keep({"scan": Memo(files.fingerprint(found) if is_current else None, True)})
+        self.memos.put("scan", _stamp(listed, ignore) if is_current else None, True)
         return changed
 
     def _index(
         self, connection: sqlite3.Connection, paths: list[str], gone: Iterable[str]
-    ) -> tuple[bool, list[files.Signature | None]]:
+    ) -> tuple[bool, list[int | None]]:
         # The indexer loads YAML, which a read of an unchanged store never needs.
         from wadachi.storage.cache.indexer import Indexer
 
@@ -154,7 +158,7 @@ class Cache:
             indexer.forget(path)
         seen = list(map(indexer.update, paths))
         if changed := indexer.finish(self.superseded):
-            self.memos.keep({"generation": Memo(os.urandom(8).hex())})
+            self.memos.put("generation", os.urandom(8).hex())
         return changed, seen
 
     def _start_from_sibling(self) -> None:
@@ -165,6 +169,10 @@ class Cache:
             self.db.copy_from(max(usable, key=os.path.getmtime))
             self.db.change("DELETE FROM memos")
         prune_dead_worktrees(self.layout)
+
+
+def _stamp(listed: files.Listing, ignore: Sequence[str]) -> str:
+    return digest(ascii([*ignore, *listed, *map(files.fingerprint, listed.values())]))
 
 
 def prune_dead_worktrees(layout: Layout) -> None:
