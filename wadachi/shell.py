@@ -10,7 +10,9 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser

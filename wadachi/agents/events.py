@@ -8,12 +8,13 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from wadachi import limits
 from wadachi.integrations.clients import CLIENTS
 from wadachi.storage import files
-from wadachi.value import Json
+from wadachi.value import Json, NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.shell import Command
@@ -105,6 +106,12 @@ class Event:
             return ""
         prompt = self.text("prompt").partition(REMINDER_HEADING)[0]
         return re.sub(_INSERTED, " ", prompt) if "<" in prompt else prompt
+
+    @cached_property
+    def has_subject(self) -> bool:
+        from wadachi.recall.subjects import subject_of  # Only a prompt needs it.
+
+        return not self.subagent and bool(subject_of(self.prompt))
 
     def folders(self) -> list[str]:
         """The folders where the agent may be working, the most likely first."""
@@ -204,6 +211,26 @@ class FileUse(NamedTuple):
     def code(self) -> list[str]:
         """What an edit takes out or puts in, by which its place is found."""
         return [text for old, new, _ in self.steps if old is not None for text in (old, new)]
+
+    def texts(self) -> tuple[bytes, bytes]:
+        """The file as it is, and as the tool would leave it."""
+        before = content_of(self.path)
+        old_text = files.text_of(before)
+        text = files.text_of(content_of(self.moved_from)) if self.moved_from else old_text
+        for old, new, everywhere in self.steps:
+            old, new = old and old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+            if old is None:
+                text = new
+            elif old and old in text:
+                text = text.replace(old, new, -1 if everywhere else 1)
+            elif old or new:  # Clients also match loosely. The two fragments are compared instead.
+                pairs = (old_text, old), (text, new)
+                old_text, text = ("\n".join(filter(None, pair)) for pair in pairs)
+        if before and not (old_text or text):  # A binary file is deleted.
+            return before, b""
+        if not (text or os.path.lexists(self.path)):  # An empty new file would pass for no file.
+            text = "\n"
+        return old_text.encode(errors="replace"), text.encode(errors="replace")
 
 
 def files_used(event: Event, folder: str, *, done: bool) -> list[FileUse]:

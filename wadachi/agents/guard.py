@@ -3,26 +3,25 @@
 The packages `rules` and `claims` judge. They are given what the agent is about to do, or has done.
 """
 
-import os
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 from zlib import crc32
 
 from wadachi import limits
-from wadachi.agents.events import FileUse, content_of
+from wadachi.agents.events import content_of
 from wadachi.agents.session import Session
 from wadachi.claims.findings import UNDO, Finding, by_subject, parted, unjudged_causes
 from wadachi.records.model import headline
-from wadachi.rules.breaches import Edit, checks_in, command_findings, edit_findings, text_of
+from wadachi.rules.breaches import Edit, checks_in, command_findings, edit_findings
 from wadachi.rules.checks import explanation
+from wadachi.storage.files import text_of
 from wadachi.storage.sources import sources
 
 if TYPE_CHECKING:
     from wadachi.history.unreviewed import Work
 
 _MOST_RULES, _MOST_PLACES, _MOST_RECORDS = 10, 3, 5
-_MOST_WORDS, _MOST_PATHS = 100, 200
+_MOST_PATHS = 200
 _REFUSED = "wadachi refused this call, and none of it ran. It would break a rule of this project."
 _TO_MEND = "wadachi finds that this broke a rule of this project. Mend it before you go on."
 _WARNED = "wadachi let this through, but it goes against a rule of this project."
@@ -30,20 +29,6 @@ _STILL_BROKEN = (
     "This session's changes break a rule of this project. Mend them, or tell the user why not."
 )
 _UNTRUE = f"wadachi finds that these may no longer be true. {UNDO} If it was meant, settle each:"
-
-
-def before_tool(session: Session, uses: Sequence[FileUse]) -> list[Finding]:
-    """The rules that the call would break. It also notes which lines are not the agent's."""
-    changed = {path: use for use in uses if use.changes and (path := session.path_of(use))}
-    session.begin()
-    if line := session.event.shell_line:
-        folder, words = session.event.command_folder(), re.findall(r"[\w./@+-]+", line)
-        named = (w for w in words[:_MOST_WORDS] if os.path.isfile(os.path.join(folder, w)))
-        session.set_aside(filter(None, {session.repo.relative(word, folder) for word in named}))
-        session.begin_command()
-    session.set_aside_users_files()
-    session.set_aside(changed)
-    return _in_call(session, [_edit(path, use) for path, use in changed.items() if use.steps])
 
 
 def refusal(found: list[Finding]) -> str:
@@ -65,7 +50,7 @@ def after_tool(session: Session, work: "Work") -> str:
         if key.startswith(examined):  # It was mended, and may be broken anew.
             session.forget(key)
     if session.event.shell_line and "guard" in session.event.client.events:
-        found += _in_call(session, [])  # This client took no text before the tool.
+        found += in_call(session, {})  # This client took no text before the tool.
     return warning(session, found)
 
 
@@ -83,28 +68,9 @@ def _has_error(found: list[Finding]) -> bool:
     return any(one.level == "error" for one in found)
 
 
-def _edit(path: str, use: FileUse) -> Edit:
-    """The file as it is, and as the tool would leave it."""
-    before = content_of(use.path)
-    old_text = text_of(before)
-    text = text_of(content_of(use.moved_from)) if use.moved_from else old_text
-    for old, new, everywhere in use.steps:
-        old, new = old and old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-        if old is None:
-            text = new
-        elif old and old in text:
-            text = text.replace(old, new, -1 if everywhere else 1)
-        elif old or new:  # Clients also match loosely. The two fragments are compared instead.
-            old_text, text = ("\n".join(filter(None, p)) for p in ((old_text, old), (text, new)))
-    if before and not (old_text or text):  # A binary file is deleted.
-        return Edit(path, before, b"")
-    if not (text or os.path.lexists(use.path)):  # An empty new file would pass for no file.
-        text = "\n"
-    return Edit(path, old_text.encode(errors="replace"), text.encode(errors="replace"))
-
-
-def _in_call(session: Session, edits: list[Edit]) -> list[Finding]:
-    """The breaches in these edits, and in the event's command."""
+def in_call(session: Session, texts: Mapping[str, tuple[bytes, bytes]]) -> list[Finding]:
+    """The breaches in the event's command, and in these files as they are and as they would be."""
+    edits = [Edit(path, *pair) for path, pair in texts.items()]
     workspace, line, found = session.workspace, session.event.shell_line, list[Finding]()
     with sources(workspace) as stores:
         for store in stores:

@@ -8,14 +8,14 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from wadachi.agents.events import Event, FileUse, content_of, files_used
 from wadachi.agents.session import Session, begin_turn
 from wadachi.controls import spelled_out, spelled_out_in
 from wadachi.errors import NoStore, OutOfSight, WadachiError
 from wadachi.storage import layout
-from wadachi.value import Json
+from wadachi.value import Json, NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.recall.hits import Hit
@@ -110,15 +110,9 @@ def _can_matter(role: str, event: Event, uses: list[FileUse]) -> bool:
     if role.endswith("-start") or event.is_garbled or "compact" in client.events:
         return True  # A client that tells of compactions may be owed a briefing at any call.
     if role == "prompt":
-        return bool(_subject(event))
+        return event.has_subject
     is_command = bool(event.shell_line) and role != "post-edit"
     return is_command or any(use.changes or role == "pre-edit" for use in uses)
-
-
-def _subject(event: Event) -> list[str]:
-    from wadachi.recall.subjects import subject_of
-
-    return [] if event.subagent else subject_of(event.prompt)
 
 
 def _first_store(folders: list[str]) -> tuple[layout.Layout, str, bool]:
@@ -165,12 +159,18 @@ def _payload(call: Call, session: Session, uses: list[FileUse]) -> Json:
     elif is_doing and _is_after_tool(role, event):
         texts = _after_tool(session, uses)
     elif is_doing:
-        from wadachi.agents import guard
+        changed = {path: use for use in uses if use.changes and (path := session.path_of(use))}
+        session.before_tool(changed)
+        edits = {path: use.texts() for path, use in changed.items() if use.steps}
+        after = b"\n".join(text for _, text in edits.values()).decode(errors="replace")
+        if event.shell_line or (edits and session.has_checks(after, list(edits))):
+            from wadachi.agents import guard
 
-        if refusal := guard.refusal(found := guard.before_tool(session, uses)):
-            return client.refusal(refusal)
+            if refusal := guard.refusal(found := guard.in_call(session, edits)):
+                return client.refusal(refusal)
+            texts = [guard.warning(session, found)] if role == "pre-edit" else []
         if role == "pre-edit":
-            texts = [guard.warning(session, found), _on_files(session, uses)]
+            texts.append(_on_files(session, uses))
     elif role != "guard":
         texts = [_on_files(session, uses)]
     if role in ("prompt", "pre-edit", "post-edit") and session.take_owed_briefing():
@@ -230,7 +230,7 @@ def _briefing(session: Session) -> str:
 
 
 def _on_task(session: Session) -> str:
-    if not _subject(session.event):
+    if not session.event.has_subject:
         return ""
     from wadachi.recall.search import for_task
 

@@ -6,6 +6,7 @@ that is uncommitted when a turn begins, or before a tool changes it, so those li
 
 import json
 import os
+import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -14,7 +15,6 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from wadachi.agents.events import Event, FileUse, content_of
-from wadachi.dates import DAY
 from wadachi.records.anchor_spec import covers
 from wadachi.storage import files
 from wadachi.storage.git import early_status
@@ -26,9 +26,9 @@ if TYPE_CHECKING:
 
 Moment = tuple[float, str]  # Git's times are whole seconds, so a commit just made is named too.
 _OWED = "owed a briefing"
-_RIVAL_SECONDS = 60
+_RIVAL_SECONDS, _WEEK = 60, 7 * 24 * 3600
 _TRANSCRIPT_BYTES = 1 << 26
-_MOST_SET_ASIDE = 1000
+_MOST_SET_ASIDE, _MOST_WORDS = 1000, 100
 _TICK = 0.01  # A file's times come from a clock that lags by up to this many seconds.
 _TURN = "turn-"
 
@@ -125,45 +125,58 @@ class Session:
         self._local.forget_old_sessions()
         with suppress(OSError), os.scandir(self.workspace.layout.local_dir) as entries:
             for entry in entries:
-                if entry.name.startswith(_TURN) and entry.stat().st_mtime < time.time() - 7 * DAY:
+                if entry.name.startswith(_TURN) and entry.stat().st_mtime < time.time() - _WEEK:
                     os.unlink(entry)
         # By this, `suggest` knows the conversation as ours after its worktree is removed.
         self._local.note_session(self.id, "worktree", json.dumps(self.workspace.layout.repo.root))
         self._local.note_session(self.id, "began", _mark(self.workspace.layout, time.time()))
 
-    def begin_command(self) -> None:
-        if not os.path.exists(self._turn_file):  # The turn began in another worktree.
-            begin_turn(self.workspace.layout, self.event)
-        mark = _mark(self.workspace.layout, time.time() - _TICK)
-        self._local.note_session(self.id, self._command, mark)
+    def before_tool(self, changed: Iterable[str]) -> None:
+        """Notes which lines are not the agent's, and when a command begins."""
+        self.begin()
+        if line := self.event.shell_line:
+            folder, words = self.event.command_folder(), re.findall(r"[\w./@+-]+", line)
+            named = (w for w in words[:_MOST_WORDS] if os.path.isfile(os.path.join(folder, w)))
+            self.set_aside(filter(None, {self.repo.relative(word, folder) for word in named}))
+            if not os.path.exists(self._turn_file):  # The turn began in another worktree.
+                begin_turn(self.workspace.layout, self.event)
+        self.set_aside_users_files()
+        self.set_aside(changed)
+        if line:
+            mark = _mark(self.workspace.layout, time.time() - _TICK)
+            self._local.note_session(self.id, self._command, mark)
 
     def start(self) -> Moment:
         """When the session began. The time is 0 if no hook has seen it or a prompt."""
         return _moment(mark) if (mark := self.noted("began")) else self.start_of_turn()
 
     def start_of_turn(self) -> Moment:
-        prompt = files.content(self._turn_file, 200).partition(b"\n")[0]
-        return max(_moment(self.noted("began")), _moment(prompt.decode()))
+        return max(_moment(self.noted("began")), self._turn()[0])
 
-    def has_checks(self) -> bool:
-        from wadachi.storage.sources import sources  # It needs the workspace.
+    def _turn(self) -> tuple[Moment, bytes]:
+        """When the last prompt came, and git's answer if that is there yet."""
+        mark, _, status = files.content(self._turn_file).partition(b"\n")
+        return _moment(mark.decode()), status
+
+    def has_checks(self, text: str = "", paths: Sequence[str] = ()) -> bool:
+        """Whether there is a check, or with `paths` one that could match `text` in them."""
+        from wadachi.storage.sources import sources  # A mere "yes" loads no store.
 
         with sources(self.workspace) as stores:
-            return any(store.view.has_checks() for store in stores)
+            views = [store.view for store in stores]
+        return any(v.checks((), text, paths) if paths else v.has_checks() for v in views)
 
     def set_aside_users_files(self, patience: float = 5) -> None:
         """Once a turn, it sets aside the files that were uncommitted when the turn began.
 
-        If a tool with no hook has changed one since, those lines pass for the user's too.
+        If a tool with no hook has changed one by then, its lines pass for the user's too.
         """
-        key, deadline = f"turn {self.start_of_turn()}", time.monotonic() + patience
-        if self.noted(key) is not None or not self.has_checks():
-            return
-        while (turn := files.content(self._turn_file)) and not turn.partition(b"\n")[2]:
-            if time.monotonic() > deadline:
-                return
+        began, status = self._turn()
+        while not status and time.time() < began[0] + patience and self.has_checks():
             time.sleep(0.002)
-        if (paths := early_status.paths_in(turn)) and self.once([key]):
+            began, status = self._turn()
+        paths = early_status.paths_in(status)
+        if paths and self.has_checks() and self.once([f"turn {began}"]):
             self.set_aside(paths)
 
     def work_of_tool(self, uses: Sequence[FileUse]) -> "Work":

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 # Agents and their users wait for these commands, so they exit without Python's own clean-up.
-_HURRIED = {"prime", "query", "relevant", "show", "hook", "audit"}
+_HURRIED = {"prime", "query", "relevant", "show", "history", "hook", "audit"}
 
 
 def run(args: list[str]) -> int:

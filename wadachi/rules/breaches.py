@@ -4,7 +4,6 @@ Each function gives findings whose rule is `pattern`, at the pattern's severity 
 `unknown`, and findings whose rule is `waiver`.
 """
 
-import codecs
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from wadachi.errors import NotFound
 from wadachi.rules.checks import Check
 from wadachi.storage import files
 from wadachi.storage.cache.view import Filter, View
+from wadachi.storage.files import text_of
 from wadachi.storage.sources import FETCH, open_source, sources
 from wadachi.storage.workspace import Workspace
 
@@ -46,8 +46,7 @@ def checks_in(
 
     `projects` is as in a Filter.
     """
-    words = text and " ".join(set(text.split()))  # Every check searches it, so repeats are dropped.
-    paths = view.checks(on, words, paths)
+    paths = view.checks(on, text, paths)
     if projects:
         paths = [p for p in paths if all(map(Filter(projects=projects).admits, view.with_path(p)))]
     return sorted(map(Check, view.at(paths)), key=lambda check: check.level != "error")
@@ -147,13 +146,6 @@ def added(
     if others := {p: own for p in changed if (own := [c for c in broken if not c.applies_to(p)])}:
         gone += _compared(others, read(list(others)))[1]
     return list(new_since(found, gone))
-
-
-def text_of(data: bytes) -> str:
-    """A binary file has no text."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace").replace("\r\n", "\n")
-    return "" if b"\0" in data[:8000] else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
 def _around_the_change(edit: Edit) -> str:

@@ -16,11 +16,11 @@ from wadachi.records.anchor_spec import covers
 from wadachi.records.model import Record, has_check, headline
 from wadachi.records.secrets import redacted
 from wadachi.records.types import CHECK_PARTS, SEVERITIES, canonical_key, counted
-from wadachi.rules.breaches import text_of
 from wadachi.rules.changes import in_commit, message_breaches, standing, stored_edits, waived_by
 from wadachi.rules.checks import Check, Unjudged
 from wadachi.storage.cache.literals import literals, may_match
 from wadachi.storage.cache.view import Filter, View
+from wadachi.storage.files import text_of
 from wadachi.storage.git import log
 from wadachi.storage.git.snapshot import Snapshot
 from wadachi.storage.workspace import Workspace

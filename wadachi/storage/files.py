@@ -1,5 +1,6 @@
 """The store's files: listing them, reading them, and replacing them whole."""
 
+import codecs
 import errno
 import os
 import stat
@@ -180,6 +181,14 @@ def content(path: str, most: int = -1) -> bytes:
             return file.read(most)
     except OSError:
         return b""
+
+
+def text_of(data: bytes) -> str:
+    """A binary file has no text."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16", "replace").replace("\r\n", "\n")
+    text = "" if b"\0" in data[:8000] else data.decode(errors="replace")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
 def absent(root: str, paths: Iterable[str]) -> list[str]:

@@ -9,14 +9,15 @@ stamps from `CodeMemos`, so that none depends on which command ran before.
 import json
 import os
 import time
-from binascii import crc32
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+from zlib import crc32
 
 from wadachi.storage import files
 from wadachi.storage.database import IN_LIST, Database
 from wadachi.storage.layout import Repository, first_line
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.storage.git.runner import Git

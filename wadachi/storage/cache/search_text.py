@@ -8,9 +8,8 @@ from functools import lru_cache
 _CJK = "[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\u0e00-\u0e7f]+"
 _HUMP = r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 _ASKING = r"\b(?:(?:what|which) (?:kind|type|sort)s? of|how (?:many|much|long|often))(?= +\w)"
-_SPELLED_AS_CODE = re.compile(  # It starts with one class of characters, which is quick to find.
-    r"[`_/.(A-Z](?:(?<=[`_/])|(?<=\.)[^\W\d]|(?<=\()\)|(?<=[a-z][A-Z]))"
-)
+# It starts with one class of characters, which is quick to find.
+_SPELLED_AS_CODE = r"[`_/.(A-Z](?:(?<=[`_/])|(?<=\.)[^\W\d]|(?<=\()\)|(?<=[a-z][A-Z]))"
 _STROKED = dict(zip("øØłŁđĐðıæÆœŒ", [*"oOlLdDdi", "ae", "Ae", "oe", "Oe"], strict=True))
 _LANGUAGES = {"c++": "cpp", "c#": "csharp", "f#": "fsharp"}
 STOP_WORDS = frozenset(
@@ -41,10 +40,11 @@ _IRREGULAR = (
 
 def code_words(text: str) -> set[str]:
     """The words of whatever is spelled like a path or a name in code, such as `a/b.py` or `f()`."""
-    if not _SPELLED_AS_CODE.search(text := text[:20_000]):
+    is_code = re.compile(_SPELLED_AS_CODE).search
+    if not is_code(text := text[:20_000]):
         return set()
     pieces = [piece for piece in text.split() if not (piece.isalpha() and piece.islower())]
-    return set(re.findall(r"[^\W\d]\w*", " ".join(filter(_SPELLED_AS_CODE.search, pieces))))
+    return set(re.findall(r"[^\W\d]\w*", " ".join(filter(is_code, pieces))))
 
 
 def indexable(text: str) -> str:

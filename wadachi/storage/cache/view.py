@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from wadachi.records.anchor_spec import covers
 from wadachi.records.model import GuestRecord, Record
@@ -15,6 +15,7 @@ from wadachi.storage.cache.literals import may_match
 from wadachi.storage.cache.tables import Cache
 from wadachi.storage.database import IN_LIST
 from wadachi.storage.files import folders_above
+from wadachi.value import NamedTuple
 
 
 class Entry(NamedTuple):
@@ -312,7 +313,8 @@ class View:
 
         With `paths`, a check must cover one of them. No expression is compiled.
         """
-        wanted, text = [], text and text.casefold()
+        # Every check searches the text, so repeated words are dropped.
+        wanted, text = [], text and " ".join(set(text.casefold().split()))
         for row, target, words, places in self.rows("SELECT * FROM checks"):
             if (on and target not in on) or (text is not None and not may_match(words, text)):
                 continue
