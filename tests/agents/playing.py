@@ -4,9 +4,11 @@ import json
 import re
 
 from tests.driving import Quick
+from wadachi.agents import hooks
 from wadachi.integrations.clients import CLIENTS
 from wadachi.integrations.settings import hook_entries
 
+hooks._STATUS_SECONDS = 60  # A test's next step follows at once, and must not overtake git.
 AGENTS = list(CLIENTS)
 _TOOLS = {  # Each client's tools to read, edit and run a command, and the names of their arguments.
     "claude": ("Read", "Edit", "Bash", "file_path", "old_string", "new_string"),

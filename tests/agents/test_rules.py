@@ -6,7 +6,6 @@ import time
 import pytest
 
 from tests.agents.playing import AGENTS, Agent, Refusal
-from wadachi.agents import hooks
 
 WHY = "Workers have no console.\n\n" + "It is a long story. " * 60 + "Use the log."
 PATCH = "*** Begin Patch\n{}\n*** End Patch"
@@ -216,8 +215,7 @@ def test_what_the_user_wrote_between_turns_survives_a_script_that_names_no_file(
 
 
 @pytest.mark.parametrize("opening", ["start", "rework the polling", "yes"])
-def test_a_tool_with_no_hook_does_not_inherit_the_users_lines(repo, no_print, monkeypatch, opening):
-    monkeypatch.setattr(hooks, "_STATUS_SECONDS", 60)
+def test_a_tool_with_no_hook_does_not_inherit_the_users_lines(repo, no_print, opening):
     agent = Agent(repo, remind=False) if opening == "start" else started(repo)
     repo.write("src/worker.py", "print(1)\n")
     repo.write("src/untracked.py", "print(2)\n")

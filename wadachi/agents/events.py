@@ -61,9 +61,6 @@ class Event:
         self.values = values or {}
         self.transcript = self.text("transcript_path")
         self.client = CLIENTS[self._caller() if agent == "claude" else agent]
-        self.session = ascii(
-            self.text("session_id", "conversation_id", "sessionId") or os.getppid()
-        )
         self.subagent = self.text("agent_id")
         self.tool, given = self.text("tool_name").lower(), self.values.get("tool_input")
         # A tool that takes free text has it as its `command`.
@@ -98,6 +95,10 @@ class Event:
         """The client's name for this event, which a reply has to repeat."""
         sent = self.text("hook_event_name")
         return sent if sent and sent == self.client.failure_event else self.client.events[role]
+
+    @property
+    def session(self) -> str:
+        return ascii(self.text("session_id", "conversation_id", "sessionId") or os.getppid())
 
     @property
     def prompt(self) -> str:
