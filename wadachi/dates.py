@@ -4,9 +4,10 @@ import re
 import time
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from wadachi.errors import InvalidInput
+from wadachi.value import NamedTuple
 
 DAY = 86_400
 _UNIT_SECONDS = {"m": 60, "h": 3600, "d": DAY, "w": 7 * DAY, "mo": 30 * DAY, "y": 365 * DAY}

@@ -7,7 +7,7 @@ it rests on stay the same, and a warm call parses nothing.
 import json
 import os
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from wadachi.claims.anchors.verdict import Claim, State, Verdict, claims_to_hold, worst_grade
 from wadachi.claims.findings import Finding, Grade
@@ -16,6 +16,7 @@ from wadachi.records.types import CONFIRMED
 from wadachi.storage.cache.memos import CodeAnswer, Memo, digest
 from wadachi.storage.cache.search_text import code_words
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.storage.git.snapshot import Snapshot

@@ -6,12 +6,12 @@ Briefings and hooks import this, so it loads nothing heavy.
 import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from wadachi.records.model import headline
 from wadachi.records.secrets import redacted_in
 from wadachi.records.types import counted
-from wadachi.value import Json, Value, as_json
+from wadachi.value import Json, NamedTuple, Value, as_json
 
 # `unknown` says that the rule could not be applied.
 Level = Literal["error", "warn", "info", "unknown"]

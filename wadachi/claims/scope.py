@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from wadachi.claims.findings import Finding, Remedy, new_since, parted
 from wadachi.errors import InvalidInput, WadachiError
@@ -11,6 +10,7 @@ from wadachi.storage.git.runner import Git
 from wadachi.storage.git.snapshot import Diff, Snapshot, Unread
 from wadachi.storage.lookup import path_from_root
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 
 class Scope(NamedTuple):

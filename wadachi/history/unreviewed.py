@@ -8,14 +8,14 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from wadachi import dates
 from wadachi.records.anchor_spec import covers
 from wadachi.records.secrets import redacted
 from wadachi.storage.cache.view import ANY, Filter, View
 from wadachi.storage.workspace import Workspace
-from wadachi.value import Value
+from wadachi.value import NamedTuple, Value
 
 if TYPE_CHECKING:
     from wadachi.storage.git.log import Commit

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Container
-from typing import Any, NamedTuple
+from typing import Any
 
 from wadachi.controls import spelled_out
-from wadachi.value import Json
+from wadachi.value import Json, NamedTuple
 
 Shape = Callable[[str, str], Json]  # Makes a reply from an event's name and our text.
 

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
-from typing import NamedTuple
 
 from wadachi.claims.assessment import broken_in
 from wadachi.claims.findings import Finding
@@ -31,7 +30,7 @@ from wadachi.storage import files, hand_offs
 from wadachi.storage.cache.view import CURRENT, Entry, View
 from wadachi.storage.sources import FETCH, Source, sources, unfetched
 from wadachi.storage.workspace import Workspace
-from wadachi.value import Json, Value
+from wadachi.value import Json, NamedTuple, Value
 
 BUDGET, BYTES_PER_TOKEN = 1500, 4
 _SUBAGENT_BUDGET, _LEAST_BUDGET_TO_TEACH = 300, 500

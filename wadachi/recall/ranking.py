@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
 from wadachi import dates
 from wadachi.records.types import SECTION
 from wadachi.storage.cache.view import Entry, Filter
 from wadachi.storage.sources import Source
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 _STALE, _DOUBTFUL, _LOW_CONFIDENCE = 0.8, 0.9, 0.5
 _INSIGHT = 0.5  # An insight quotes the records that it joins, and should not outrank them.

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 from wadachi import limits
@@ -18,6 +18,7 @@ from wadachi.storage.cache.view import Entry, Filter, View
 from wadachi.storage.lookup import path_from_root
 from wadachi.storage.sources import Source, sources
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.recall.hits import Hit

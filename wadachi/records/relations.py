@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from wadachi.records.markdown import Markdown
 from wadachi.records.model import Record
 from wadachi.records.names import ID_PATTERN, handle_for
+from wadachi.value import NamedTuple
 
 SYMMETRIC = frozenset({"relates_to", "conflicts_with", "co_changes"})
 TRANSITIVE = ("supersedes", "depends_on", "part_of", "refines", "causes")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 
 from wadachi import dates
 from wadachi.records.model import Record, headline
+from wadachi.value import NamedTuple
 
 _MOST_CHARACTERS = 20_000
 _FINISHED = ("Done", "Dropped", "retired", "rejected")

@@ -8,9 +8,10 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from wadachi.errors import InvalidInput
+from wadachi.value import NamedTuple
 
 Kind = Literal[
     "text",

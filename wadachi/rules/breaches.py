@@ -7,7 +7,7 @@ Each function gives findings whose rule is `pattern`, at the pattern's severity 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from wadachi import limits
 from wadachi.claims.findings import Finding, Remedy, new_since
@@ -18,6 +18,7 @@ from wadachi.storage.cache.view import Filter, View
 from wadachi.storage.files import text_of
 from wadachi.storage.sources import FETCH, open_source, sources
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:  # A hook asks git only once a rule matches.
     from wadachi.storage.git.snapshot import Diff

@@ -6,7 +6,7 @@ The YAML libraries are imported late, since most reads find the settings in the 
 import codecs
 import io
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from wadachi import limits
 from wadachi.errors import Unreadable
@@ -15,6 +15,7 @@ from wadachi.records.input_text import split_specs
 from wadachi.records.types import canonical_key
 from wadachi.resources import resource
 from wadachi.storage.layout import CONFIG_FILE as CONFIG_FILE
+from wadachi.value import NamedTuple
 
 FORMAT = 1
 FAIL_ON = ("changed", "suspect", "broken")

@@ -4,7 +4,7 @@ Git is asked for all of it. A date or a name in the file itself would conflict i
 """
 
 import os
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from wadachi import dates
 from wadachi.errors import GitError
@@ -14,6 +14,7 @@ from wadachi.storage import files
 from wadachi.storage.cache.memos import head_stamp
 from wadachi.storage.cache.view import CURRENT, Filter, View
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.storage.git.runner import Git

@@ -10,11 +10,12 @@ import re
 import sys
 import zlib
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from wadachi import limits
 from wadachi.errors import InvalidInput, NoStore, OutOfSight
 from wadachi.storage import files
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.storage.git.runner import Git

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
-from typing import NamedTuple
 
 from wadachi.claims.anchors.vocabulary import plain, plain_words, terms_in
 from wadachi.code.ranges import diff
@@ -14,6 +13,7 @@ from wadachi.code.tokens import Word, occurrences, split_words, words_in
 from wadachi.records.anchor_spec import line_range
 from wadachi.records.model import Anchor, headline
 from wadachi.records.secrets import redacted_part
+from wadachi.value import NamedTuple
 
 _ALIKE = 0.5
 _LINES_SHOWN = 4

@@ -6,7 +6,6 @@ hand has none, so its baseline is in the commit that added it.
 
 from contextlib import ExitStack, closing, suppress
 from functools import cache, cached_property, lru_cache, partial
-from typing import NamedTuple
 
 from wadachi.claims.anchors.excerpts import Excerpt, find_symbol
 from wadachi.claims.anchors.pieces import SymbolAt
@@ -30,6 +29,7 @@ from wadachi.records.anchor_spec import (
 from wadachi.records.model import Anchor
 from wadachi.storage.git.snapshot import Snapshot, Unread, is_blob
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 _CHANGED = Verdict("changed", "the code changed")
 _MISREAD = "its stamp covers only part of the code, and the stamped file is not in this clone"

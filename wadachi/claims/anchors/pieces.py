@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
-from typing import NamedTuple, Self
+from typing import Self
 
 from wadachi.claims.anchors.excerpts import Excerpt, symbol_around
 from wadachi.claims.anchors.vocabulary import is_common, plain, plain_words, terms_in
@@ -13,6 +13,7 @@ from wadachi.claims.follow import FileEdit, Follower, Move, Stamp, is_aside, is_
 from wadachi.code.text import Outline, Symbol, own_name
 from wadachi.code.tokens import Span
 from wadachi.storage.git.snapshot import Snapshot
+from wadachi.value import NamedTuple
 
 Parser = Callable[[str, bytes], Outline]
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
 
 from wadachi.claims.anchors.excerpts import Edit, Excerpt, Hunk, code
 from wadachi.claims.anchors.verdict import Signal
@@ -12,6 +11,7 @@ from wadachi.claims.findings import Grade
 from wadachi.code.source import SourceOutline
 from wadachi.code.text import Dependency
 from wadachi.code.tokens import Word
+from wadachi.value import NamedTuple
 
 # A term of the record scores the share of its lines that changed, and half of that if it is not in
 # the title. The change's share is the sum, out of what the terms that the code has could score.

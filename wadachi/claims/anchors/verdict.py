@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from wadachi.blanks import CODE, SPEC, TEXT
 from wadachi.claims.findings import GRADES, LEVELS, Finding, Grade, Level, Remedy, run
@@ -12,6 +12,7 @@ from wadachi.claims.settling import ways_out
 from wadachi.records.anchor_spec import parse_spec, spec_of
 from wadachi.records.model import Anchor, Record, headline, quotes_of
 from wadachi.records.types import HIDDEN_STATUSES
+from wadachi.value import NamedTuple
 
 State = Literal["fresh", "changed", "moved", "missing", "unknown"]
 Signal = Literal["anchor", "quote", "name", "change", "dependency"]

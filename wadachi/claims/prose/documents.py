@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from wadachi import limits
 from wadachi.claims.prose.references import Reference
 from wadachi.errors import Unreadable
 from wadachi.records.anchor_spec import covers
+from wadachi.value import NamedTuple
 
 # A guide tells those who work on this code how it is today. Other pages also speak of their
 # reader's project, of examples and of what was once done. An `import` is a guide in which `@path`

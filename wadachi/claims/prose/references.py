@@ -3,7 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from wadachi.value import NamedTuple
 
 Kind = Literal["path", "command", "symbol", "variable", "heading", "version", "dependency"]
 # How a path or a command's folder is found. A link starts at the document's folder. An exact one

@@ -10,10 +10,11 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import IO, NamedTuple, Self
+from typing import IO, Self
 
 from wadachi.errors import GitError
 from wadachi.storage.layout import Repository, find_repository
+from wadachi.value import NamedTuple
 
 OLDEST_GIT = (2, 34)
 _PIPE_BYTES = 4096  # what a pipe holds on every system

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple
 
 from wadachi.errors import NotFound
 from wadachi.storage import files
 from wadachi.storage.git.program import BlobReader, Program, among, lines, quoted
 from wadachi.storage.layout import first_line
+from wadachi.value import NamedTuple
 
 LINK, SUBMODULE, FOLDER = "120000", "160000", "040000"  # modes
 _WORKTREE = re.compile(r"(?ms)^worktree (.*?)\n(?:bare$|HEAD (\w+)\n(?:branch refs/heads/(\S+))?)")
