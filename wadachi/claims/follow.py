@@ -157,8 +157,7 @@ class Follower:
 
     def read_logs(self, paths: Collection[str]) -> dict[str, list[Change]]:
         """One git process serves all the files that pieces are about to be followed from."""
-        # Git would otherwise pass over a file that came and went on one merged branch.
-        return self.history.changes_to(paths, every_side=True)
+        return self.history.changes_to(paths)
 
     def steps(self, piece: P, first: Change | None = None) -> Iterator[tuple[str, P | None, bool]]:
         """Each commit that took a piece from a place, what it became, and if that is evident."""

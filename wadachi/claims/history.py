@@ -1,20 +1,26 @@
-"""A snapshot's files, and their past. A question takes one git process, however large."""
+"""A snapshot's files, and their past.
+
+The first walk of a history finds its deletions, which are remembered, and also answers every later
+question about a file. Otherwise a question takes one git process, however large it is.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 from wadachi.errors import GitError
 from wadachi.records.anchor_spec import covers, glob_start, is_glob
 from wadachi.storage.cache.memos import Memo
 from wadachi.storage.git import log
-from wadachi.storage.git.log import UNCOMMITTED, Change
+from wadachi.storage.git.log import UNCOMMITTED, Change, RawChange
 from wadachi.storage.git.snapshot import Snapshot
 
 T = TypeVar("T")
 _IN_TREE = ":"  # before a path, it stands for the blob of an uncommitted file
 _READ_AT_ONCE = 2500  # commits, between two steps of the progress bar
+_MOST_KEPT = 50_000  # commits whose changes stay in memory
 _COMPARED_AT_ONCE = 24  # bounds memory, since each comparison may list every file
 
 
@@ -59,7 +65,8 @@ class History:
         self.boundary = set(self.git.shallow_commits())
         self.is_cut_short = False  # whether git met a commit or a tree that the clone lacks
         self._commits: dict[str, list[Change]] = {}
-        self._logs: dict[bool, dict[str, list[Change]]] = {False: {}, True: {}}
+        self._logs: dict[str, list[Change]] = {}
+        self._walked: dict[str, list[RawChange]] = defaultdict(list)  # by path, all or nothing
 
     @cached_property
     def uncommitted(self) -> list[Change]:
@@ -86,28 +93,32 @@ class History:
         return pending + [Change(commit, path, (blob,), None) for commit, path, blob in rows]
 
     def _deletions_in(self, span: str) -> list[tuple[str, str, str]]:
-        commits = log.commit_ids(self.git, [span], merges=False)
-        rows = []
+        commits, deleted = log.commit_ids(self.git, [span]), []
+        is_kept = span == self.head and len(commits) <= _MOST_KEPT
         for start in range(0, len(commits), _READ_AT_ONCE):
             self.tree.workspace.progress("Reading history", start, len(commits))
-            found = log.changes_in(self.git, commits[start : start + _READ_AT_ONCE], only="D")
-            rows += [(change.commit, change.path, change.olds[0]) for change in self._known(found)]
-        return rows
+            some = commits[start : start + _READ_AT_ONCE]
+            for raw in self._known(log.raw_changes(self.git, some)):
+                if is_kept:
+                    self._walked[raw[1]].append(raw)
+                if raw[2].endswith("D"):
+                    deleted.append(log.change_of(*raw))
+        return [(change.commit, change.path, change.olds[0]) for change in deleted]
 
-    def changes_to(
-        self, paths: Collection[str], *, every_side: bool = False
-    ) -> dict[str, list[Change]]:
-        """Every change to each of these files, newest first."""
-        known = self._logs[every_side]
-        unread: dict[str, list[Change]] = {path: [] for path in paths if path not in known}
-        changes = list(self.uncommitted if unread else ())
-        if unread and self.head:
-            walk = log.commits(self.git, [self.head], unread, merges="all", every_side=every_side)
-            changes += (change for commit in self._known(walk) for change in commit.changes)
-        for change in (change for change in changes if change.path in unread):
-            unread[change.path].append(change)
-        known |= unread
-        return {path: known[path] for path in paths}
+    def changes_to(self, paths: Collection[str]) -> dict[str, list[Change]]:
+        """Every change to each of these files, on every side of a merge, newest first."""
+        if unread := {path: list[Change]() for path in paths if path not in self._logs}:
+            for change in chain(self.uncommitted, self._committed(unread)):
+                if change.path in unread:
+                    unread[change.path].append(change)
+            self._logs |= unread
+        return {path: self._logs[path] for path in paths}
+
+    def _committed(self, paths: Collection[str]) -> Iterator[Change]:
+        if self._walked or not self.head:
+            return (log.change_of(*raw) for path in paths for raw in self._walked.get(path, ()))
+        walk = log.commits(self.git, [self.head], paths, merges="all", every_side=True)
+        return (change for commit in self._known(walk) for change in commit.changes)
 
     def changes_in(self, commits: Collection[str]) -> dict[str, list[Change]]:
         """All that each commit changed. For a merge, that is since its first parent."""
@@ -130,13 +141,14 @@ class History:
         for start in range(0, len(wanted), _COMPARED_AT_ONCE):
             self.tree.workspace.progress("Looking back", start, len(wanted))
             then = {c: since_head.copy() for c in wanted[start : start + _COMPARED_AT_ONCE]}
-            older = then.keys() - {self.head}
-            differing = log.older_blobs(self.git, older, self.head or "", added=bool(since_head))
-            for commit, path, blob in self._known(differing if older else ()):
-                if blob:
-                    then[commit][path] = blob
-                else:
+            # With HEAD as its parent, a commit seems to delete the many files that came later.
+            pairs = [f"{commit} {self.head}" for commit in then]
+            differing = log.raw_changes(self.git, pairs, only="" if since_head else "d")
+            for commit, path, facts in self._known(differing):
+                if facts.endswith("D"):
                     then[commit].pop(path, None)
+                else:
+                    then[commit][path] = facts[-2 - len(commit) : -2]
             yield from then.items()
 
     def contents(self, blobs: Iterable[str]) -> Iterator[tuple[str, bytes | None]]:

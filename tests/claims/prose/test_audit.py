@@ -211,3 +211,14 @@ def test_init_mentions_what_is_broken(site):
     site.add_files({"AGENTS.md": GUIDE})
     site.remove("src")
     assert "1 broken reference" in site.run("init").stdout
+
+
+def test_a_clone_that_lacks_an_old_file_and_is_not_marked_partial_is_treated_alike(site):
+    site.add_files({"AGENTS.md": f"{GUIDE}Call `poll()`.\n"})
+    blob = site.git("rev-parse", "HEAD:src/worker.py").strip()
+    site.write("src/jobs.py", "x = 1\n")
+    site.remove("src/worker.py")
+    (site.root / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    result = site.audit()
+    assert [f["text"] for f in result["findings"]] == ["src/worker.py"]
+    assert [item["text"] for item in result["unjudged"]] == ["poll"]

@@ -18,6 +18,7 @@ ALL_REFS, ALL_BRANCHES, ALL_REFLOGS = "--all", "--branches", "--reflog"
 UNCOMMITTED = ""  # stands for a commit, in a comparison that is not one commit's
 # What a merge is compared with. `all` gives the files that differ from every parent.
 Merges = Literal["skip", "none", "first", "each", "all"]
+RawChange = tuple[str, str, str]  # a commit, a path, and `:modes blobs status`
 _MERGES = {
     "skip": "--no-merges",
     "none": "--diff-merges=off",
@@ -35,6 +36,7 @@ _PATCH_LOG = (
 )
 _DIFFS = ("-U0", "-M", "--diff-algorithm=myers", "--submodule=short")
 _BUFFERED = {"GIT_FLUSH": "0"}  # Into a pipe, git would otherwise write after every commit.
+_LACKS_A_FILE = "(?i)unable to read|cannot read|promisor"
 _NO_FILE = "000000"
 _RENAMES = ("-l5000", "--diff-filter=R")
 
@@ -198,23 +200,27 @@ def difference(
     return list(_changes(git, among([*command, "--no-renames", *sides], paths, outside)))
 
 
-def older_blobs(
-    git: Git, commits: Collection[str], now: str, *, added: bool
-) -> Iterator[tuple[str, str, str]]:
-    """Each of these commits, with a file that differs in `now`, and its blob or an empty text.
-
-    Most such files were `added` later, and those are given only if asked for.
-    It reads the raw format by position, since `_read` takes five times as long over so many.
-    """
-    command = (*_EACH_COMMIT, "--no-renames", "-R", *_RAW, *_chosen({"--diff-filter=a": not added}))
-    result = git.attempt(*command, input=lines(f"{commit} {now}" for commit in commits))
+def raw_changes(git: Git, commits: Collection[str], only: str = "") -> Iterator[RawChange]:
+    """Like `changes_in` with `merges="all"`, but five times as quick, since it parses nothing."""
+    command = [*_EACH_COMMIT, *_RAW, _MERGES["all"], "--no-renames"]
+    command += _chosen({f"--diff-filter={only}": only})
+    result = git.attempt(*command, input=lines(commits), env=_BUFFERED)
     fields, commit = iter(os.fsdecode(result.out).split("\0")[:-1]), ""
     for field in fields:
         if field[0] == ":":
-            yield commit, next(fields), "" if field[-1] == "A" else field[15 : 15 + len(commit)]
+            yield commit, next(fields), field
         else:
             commit = field
     git.require_success(result, command)
+
+
+def change_of(commit: str, path: str, facts: str) -> Change:
+    *words, status = facts.lstrip(":").split(" ")
+    modes, blobs = tuple(words[: len(words) // 2]), words[len(words) // 2 :]
+    olds = tuple(blob for at, blob in enumerate(blobs[:-1]) if modes[at] != _NO_FILE)
+    # A file with a conflict has no blob yet, but is not deleted.
+    new = blobs[-1] if modes[-1] != _NO_FILE or status == "U" else None
+    return Change(commit, path, olds, new, modes=modes)
 
 
 def graph(git: Git, head: str, paths: Sequence[str]) -> dict[str, list[str]]:
@@ -283,7 +289,7 @@ def texts_around(git: Git, found: Iterable[Patch]) -> list[str]:
 def _patches(git: Git, *options: str, request: Iterable[str] = ()) -> list[Patch] | None:
     """It is None if the clone lacks a file that git needs."""
     result = git.attempt(*_PATCH_LOG, *options, input=lines(request), env=_BUFFERED)
-    if result.code and re.search("(?i)unable to read|cannot read|promisor", result.err):
+    if result.code and re.search(_LACKS_A_FILE, result.err):
         return None
     git.require_success(result, _LOG)
     found = []
@@ -322,8 +328,8 @@ def _renames(
         try:
             found.extend(_changes(git, [*command, detection, *_RENAMES, *sides], commits))
             break
-        except GitError:
-            if not git.is_partial:
+        except GitError as error:
+            if not (re.search(_LACKS_A_FILE, error.message) or git.is_partial):
                 raise
     return found
 
@@ -339,15 +345,10 @@ def _read(
     found: list[Change] = []
     for field in fields:
         if (field := field.lstrip("\n")).startswith(":"):
-            *facts, status = field.lstrip(":").split(" ")
-            modes, blobs = tuple(facts[: len(facts) // 2]), facts[len(facts) // 2 :]
-            olds = tuple(blob for at, blob in enumerate(blobs[:-1]) if modes[at] != _NO_FILE)
-            # A file with a conflict has no blob yet, but is not deleted.
-            new = blobs[-1] if modes[-1] != _NO_FILE or status == "U" else None
-            path, to, similarity = next(fields, ""), None, 0
-            if status[0] in "RC" and status[1:].isdecimal():
-                to, similarity = next(fields, ""), int(status[1:])
-            found.append(Change(commit, path, olds, new, to, similarity, modes))
+            change = change_of(commit, next(fields, ""), field)
+            if field[-1].isdecimal():  # Only a rename or a copy has a score.
+                change = change._replace(renamed_to=next(fields, ""), similarity=int(field[-3:]))
+            found.append(change)
         elif field:
             if heading:
                 yield heading, found
