@@ -3,6 +3,7 @@
 import pytest
 
 from tests.driving import quick_repo  # noqa: F401
+from wadachi.records.editor import new_text
 from wadachi.records.secrets import added_secrets, redacted, restored, withheld
 
 VALUE = "Zq8vLx2m" + "Tr9pWk"
@@ -72,6 +73,27 @@ PLACES = [
     "redis-cli AUTH {}",
     "openssl enc -aes-256-cbc -k {}",
     "<table><tr><th>User</th><th>Password</th></tr><tr><td>ci</td><td><b>{}</b></td></tr></table>",
+    "db.internal:5432:shop:app:{}",
+    "echo '*:*:*:app:{}' >> file",
+    "db.example.org:25060:shop:app:{}",
+    "Put `db:7000:*:app:{}` in ~/.pgpass.",
+    "Login: admin / {}",
+    "The staging login is `ci` / `{}`.",
+    "Test accounts:\t- bob / {} (read only)",
+    "**Credentials:** ops@example.org / {}",
+    "credentials: deploy/{}",
+    "Log in as deploy:{}, then wait.",
+]
+PHRASE = "correct horse " + "battery staple"
+PHRASE_PLACES = [
+    "passphrase: {}",
+    "**Pass phrase:** `{}`",
+    'GPG_PASSPHRASE="{}"',
+    "gpg --passphrase '{}' -d backup",
+    "The passphrase for the deploy key is {}. Keep it safe.",
+    '{{"password": "{}"}}',
+    "| Password | {} |",
+    "Recovery phrase: {}",
 ]
 PLACEHOLDERS = [
     *("<password>", "${DB_PASSWORD}", "$PASSWORD", "{{vault.db}}", "%s", "********", "xxxxxxxx"),
@@ -95,9 +117,40 @@ def test_a_password_is_found_and_a_placeholder_is_not(place):
     assert [word for word in PLACEHOLDERS if added_secrets(place.format(word).encode())] == []
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("place", PHRASE_PLACES)
+def test_a_labelled_phrase_is_found_whole(place, end):
+    assert redacted(place.format(PHRASE) + end) == place.format("[secret]") + end
+    data, _ = new_text("memory", "a.md", {"id": "m-1", "title": place.format(PHRASE) + end})
+    assert added_secrets(data)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        ("localhost:5432:*:app:{}", "opensesame"),
+        ("Login: admin / {}", "hunter22"),
+        ("The password is {}.", "Winter2024"),
+        ('The passphrase is "{}".', "My dog has fleas"),
+        ("connect(password='{}')", "open the gate"),
+    ],
+)
+def test_a_place_that_leaves_no_doubt_gives_plain_words_away(place, value):
+    assert redacted(place.format(value)) == place.format("[secret]")
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        "The .pgpass format is hostname:port:database:username:password.",
+        "Keys look like user:1234:session:cart:q7Zk2Lm9Xw4R, errors like main.c:1234:12:error:x1.",
+        "Login with GitHub / OAuth2Client was fixed in main / a3f91c2e7b, see d-1 / d-4kn52tcghd.",
+        "The user waits nanos / 1_000_000L, and credentials are in config/db2Xk9q.yml.",
+        "Passphrase: ask Bob in ops",
+        "The password is stored inside Secrets Manager.",
+        "Password: bcrypt cost factor 12",
+        '{"password": "Forgot it again today", "passphrase": "Enter it twice"}',
+        "PGPASSWORD=x npm run deploy",
         "Password: required for administrators.",
         "connect(password=user_input)",
         "--- PASS: TestE2E/Start (0.1s)",

@@ -74,6 +74,22 @@ _VALUE = _QUOTE + r"""(?P<value>(?(quote)[^\s"'`\\]|(?!&\w+=|</|。|，)[^\s"'`\
 _OPTIONS = r"""\b(?>\\\r?\n|"[^"\n]{0,200}"|'[^'\n]{0,200}'|[^\n|;&`]|&(?!&)){0,200}?\s"""
 _USER = r"""[ =]?\\?["']?(?P<user>[^\s:"'/]{0,80})[:%]"""
 _CELL = r"[ \t*]*+" + _QUOTE + r"""(?P<value>[^\s|"'`]{4,200}?)["'`*]*[ \t]*(?=\||\r?$)"""
+_PGPASS = r":(?:\d{4,5}|\*):(?:[A-Za-z_][\w-]*|\*):(?P<user>[A-Za-z_][\w.@-]*|\*):"
+_LOGIN_WORDS = "login,log in,logon,log on,sign in,sign-in,creds,credential,account"
+_LOGIN_TOPIC = f"{_LOGIN_WORDS},user,admin,root"
+_LOGIN = r"(?i:log ?[io]ns?|sign.?in|cred(?:ential)?s?|account)(?: is| are| as| with)?[:*]* +"
+_SURELY_A_USER = r"(?:\b[Aa]dmin\w*|\w@[\w.-]{1,80})[`*]*"
+_BOTH_CASES = r"(?-i:(?=\S*[a-z])(?=\S*[A-Z]))"
+# What follows a user's name must have a digit, and be no path, file, commit or record's id.
+_AFTER_A_USER = r"""(?=["'`]?(?![0-9a-f]+\b|[a-z]-)(?=\S*\d)[\w!@#%^&+$*?-]++(?![/(:=]|\.\w))"""
+_WORD = r"\w[\w!@#%^&+-]*+"
+_PHRASE = (
+    r"(?im)(?P<flag>--[\w-]{0,30}?)?(?P<name>pass(?:word|wd| ?phrase)|(?:seed|recovery).?phrase)"
+    r"""(?: for(?: [\w.-]+){1,4}?)?[\\"'`*]{0,2}"""
+    r"(?P<sign>(?: is| was):? | ?[:=|]\** *|(?(flag) |(?!)))"
+    rf"{_QUOTE}(?P<value>{_WORD}(?: {_WORD}){{1,23}})"
+    r"""(?=(?(quote)[.?]?(?P=quote)|(?:\. |\.? *(?:[|"]|\\[nr]|\r?$))))"""  # the end of the phrase
+)
 
 
 class _Place(NamedTuple):
@@ -81,6 +97,7 @@ class _Place(NamedTuple):
     pattern: str
     is_sure: bool = False  # Nothing but a password stands here, so even a plain word is one.
     is_labelled: bool = False  # It needs a `_LABEL`, which is quicker to rule out.
+    topic: str = ""  # The text must hold one of these words too.
 
 
 _PLACES = (
@@ -112,6 +129,15 @@ _PLACES = (
         rf"""(?=\\?["']){_VALUE}""",
     ),
     _Place("storepass,keypass,requirepass", rf"(?:\s-(?:store|key)|\brequire)pass +{_VALUE}"),
+    _Place("pgpass,:543,432:", _PGPASS + _VALUE, True),
+    _Place(  # On another port, only the host tells such a line from a cache's key.
+        ":*:,host:,.com:,.net:,.org:,.io:,.internal:,.local:",
+        rf"(?:\.[\w-]{{1,63}}|host|\*)(?P<sentence>{_PGPASS}){_VALUE}",
+    ),
+    _Place(" / ", rf"{_SURELY_A_USER} / {_AFTER_A_USER}{_VALUE}"),
+    _Place(" / ", rf"(?P<sentence> / ){_BOTH_CASES}{_AFTER_A_USER}{_VALUE}", topic=_LOGIN_TOPIC),
+    _Place(_LOGIN_WORDS, rf"{_LOGIN}[^\s/:]{{1,80}}(?P<sentence>[/:]| / ){_AFTER_A_USER}{_VALUE}"),
+    _Place("password,passwd,phrase", _PHRASE),
     _Place("password", rf"\slogin \S+\s+password +{_VALUE}"),
     _Place(
         "password ,passwd ,passphrase ,-pass ,_pass ,-secret ,_secret ,-token ,_token ,-key ,_key ",
@@ -133,7 +159,7 @@ _PLACES = (
         "password",
         r"(?i)(?<!1)passwords?(?: \(\w+\))?"
         r"(?P<sentence>(?:</?t[dh]>|[\s*:=?|>,(\[\]：-]|[\"'`](?!\w)){1,20}+)"
-        r"(?-i:(?=\S*[a-z])(?=\S*[A-Z]))(?=[\"'`]?[a-z\d!@#%^&+$]++(?![-_/\]]|\.\w))" + _VALUE,
+        rf"{_BOTH_CASES}(?=[\"'`]?[a-z\d!@#%^&+$]++(?![-_/\]]|\.\w)){_VALUE}",
     ),
     _Place(  # an assignment, in most languages and in connection strings
         ":,=,：",
@@ -171,6 +197,17 @@ _STAND_INS = (
 )
 _IDENTIFIER = (
     r"(?:(?:[A-Z]{0,5}[a-z]{2,}+|[A-Z]{2,5}|[a-z]\d+[a-z]?|v\d)\d{0,4}[-_./:]?+|\d+[-_.]?)++"
+)
+_WORD_AND_YEAR = r"[A-Z][a-z]{3,}(?:19|20)\d\d"  # a favourite form of password, and a rare name
+# A phrase with one of these words is a prompt, a message or a remark about a password.
+_ABOUT_PASSWORDS = (
+    r"(?i)\b(?:pass\w*|phrase|words?|char\w*|enter|type|confirm|must|should|cannot|not|no|too"
+    r"|required|optional|invalid|incorrect|wrong|missing|empty|same|see|ask|vault|env\w*|here)\b"
+)
+# Words that were picked at random make no sentence.
+_GRAMMAR = (
+    r"(?i)^\w{3,}(?:ed|ly|ing)\b|\b(?:an?|the|is|are|was|be|has|have|of|to|in|on|at|by|as|or|and"
+    r"|for|from|with|via|per|if|when|it|its|this|that|only|never|always|now|use[sd]?|can|will)\b"
 )
 
 
@@ -363,9 +400,9 @@ def _candidates(text: str) -> Iterator[tuple[re.Match[str], str, bool]]:
     is_named = _has_any(lower, _NAME_WORDS)
     has_label = is_named and re.search(_LABEL, lower)
     places = _PLACES if has_label or _has_any(lower, _LEADS) else ()
-    for words, pattern, is_sure, is_labelled in places:
+    for words, pattern, is_sure, is_labelled, topic in places:
         is_possible = has_label if is_labelled else is_named or _NAME not in pattern
-        if is_possible and _has_any(lower, words):
+        if is_possible and _has_any(lower, words) and _has_any(lower, topic):
             for match in re.finditer(pattern, text):
                 yield match, match.groupdict().get("name", "password"), is_sure
     if is_named and "|" in text and _has_any(text, "-|,|-,- |,| -,:|,-+"):
@@ -401,6 +438,8 @@ def _is_password(match: re.Match[str], label: str, value: str, is_sure: bool) ->
         return False
     if re.fullmatch(r"(?i)[a-z_-]*(?:password|passwd|secret|(?<!com)pass$)[a-z_-]*", value):
         return False
+    if " " in value:
+        return _is_passphrase(match)
     if is_sure:
         return not re.fullmatch(r"[\d:]{1,11}", value)  # That is a port, as in ssh://host:22@jump.
     is_mixed = bool(re.search(r"\d|\w[!@#%^&+]\w", value) and re.search("[A-Za-z]", value))
@@ -409,7 +448,8 @@ def _is_password(match: re.Match[str], label: str, value: str, is_sure: bool) ->
     if found.get("sentence") or re.search("secret|token|key|auth", name):
         # These words have other meanings, so the value must look made up by a machine.
         shortest = 8 if found.get("sentence") else 12
-        return is_mixed and len(value) >= shortest and not re.fullmatch(_IDENTIFIER, value)
+        is_name = re.fullmatch(_IDENTIFIER, value) and not re.fullmatch(_WORD_AND_YEAR, value)
+        return is_mixed and len(value) >= shortest and not is_name
     # A word with no digit may be prose or a variable, unless it is quoted or set as in a shell.
     after = match.string[match.end() : match.end() + 1]
     if found.get("quote"):
@@ -419,8 +459,22 @@ def _is_password(match: re.Match[str], label: str, value: str, is_sure: bool) ->
     else:
         is_literal = after == "<"
     is_literal = is_literal and (name.startswith(("passw", "passp", "pwd")) or label.isupper())
-    is_phrase = bool(re.fullmatch("[a-z]{16,}", value))  # several words, run together
-    return len(value) >= 6 and (is_mixed or is_literal or is_phrase)
+    is_run_together = bool(re.fullmatch("[a-z]{16,}", value))
+    return len(value) >= 6 and (is_mixed or is_literal or is_run_together)
+
+
+def _is_passphrase(match: re.Match[str]) -> bool:
+    """Tells a password of several words from the prose that more often follows its label."""
+    phrase, words = match["value"], match["value"].split()
+    plain_words = [word for word in words if re.fullmatch(_STAND_INS, word)]
+    if len(phrase) < 12 or plain_words == words or re.search(_ABOUT_PASSWORDS, phrase):
+        return False
+    # After `PASSWORD=` a command may follow, and `"password": "..."` may be a program's message.
+    sign = "" if "phrase" in match["name"].lower() else match["sign"]
+    if sign == "=" or (match["quote"] and sign not in (": ", " = ")):
+        return bool(match["quote"])
+    is_sentence = re.search(_GRAMMAR, phrase) or not (phrase[0].islower() or phrase.istitle())
+    return len(words) >= (3 if match["quote"] else 4) and not (is_sentence or plain_words)
 
 
 def _without_remains(text: str) -> str:
