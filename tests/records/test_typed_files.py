@@ -154,6 +154,6 @@ def test_an_edit_that_would_alter_another_field_is_refused():
         edited_text(b"---\ntags: &t [a]\nmine: *t\n---\n", "a.md", {"tags": ["b"]})
 
 
-def test_an_edit_among_yaml_anchors_that_share_a_name_is_refused():
-    with pytest.raises(InvalidInput, match="share a name"):
-        edited_text(b"---\na: &x 1\nb: &x 2\n---\n", "a.md", {"tags": ["b"]})
+def test_yaml_anchors_that_share_a_name_survive_an_edit():
+    data, _ = edited_text(b"---\na: &x 1\nb: &x 2\n---\n", "a.md", {"tags": ["b"]})
+    assert data == b"---\na: &x 1\nb: &x 2\ntags:\n  - b\n---\n"

@@ -5,8 +5,9 @@ module is imported only for an edit, or for a layout that is not wadachi's own.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import yaml
@@ -23,6 +24,8 @@ _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _CORE = "tag:yaml.org,2002:"
 _STRING_TAGS = {"!", f"{_CORE}str"}
 _TAGS = _STRING_TAGS | {_CORE + name for name in ("int", "float", "bool", "null", "map", "seq")}
+_FLOW_STARTS = (yaml.FlowMappingStartToken, yaml.FlowSequenceStartToken)
+_FLOW_ENDS = (yaml.FlowMappingEndToken, yaml.FlowSequenceEndToken)
 _CHARACTERS_PER_VALUE = 100  # long text weighs more, since an alias can repeat it
 _LINE = re.compile("[^\n\r\x85\u2028\u2029]*(?:\r\n|[\n\r\x85\u2028\u2029])")  # as YAML counts them
 
@@ -211,10 +214,8 @@ def _quote(text: str) -> str:
 
 
 class Span(NamedTuple):
-    """A field's lines run from `start` to `stop`. Blank and comment lines follow up to `limit`."""
+    """A field or an item runs from `start` to `stop`. Blank and comment lines follow to `limit`."""
 
-    key: Any
-    node: Any
     start: int
     stop: int
     limit: int
@@ -225,8 +226,8 @@ def splice(header: str, changes: Mapping[str, Any], newline: str) -> str:
     source = HeaderLines(header, newline)
     old, end = source.values, len(source.lines)
     new = {key: value for key, value in {**old, **changes}.items() if value is not REMOVE}
-    if source.is_block:
-        return "".join(source.with_mapping(source.root, 0, end, old, new))
+    if source.spans(0, end):
+        return "".join(source.with_mapping(0, end, old, new))
     fresh = [line for key, value in new.items() for line in field_lines(key, value)]
     return "".join(source.rewritten(0, end, fresh, 0))
 
@@ -237,29 +238,31 @@ class HeaderLines:
     def __init__(self, header: str, newline: str = "\n") -> None:
         text = repaired(header)
         self.values: dict[str, Any] = load(text) or {}  # This checks the limits first.
-        try:
-            self.root: Any = yaml.compose(text, _Loader)
-        except yaml.composer.ComposerError:
-            raise Unreadable("two YAML anchors share a name") from None
-        # Whether each field starts a line, unlike in `{a: 1, b: 2}`.
-        self.is_block = isinstance(self.root, yaml.MappingNode) and not self.root.flow_style
         self.lines: list[str] = _LINE.findall(header)
         self._parsed: list[str] = _LINE.findall(text)
         self._newline = newline
         self._scalar_ends: dict[int, int] = {}  # for each line with a scalar, its last column
+        self._leads: dict[int, tuple[int, type]] = {}  # the column of a line's first key or dash
+        brackets = 0
         for token in yaml.scan(text, _Loader):
+            brackets += isinstance(token, _FLOW_STARTS) - isinstance(token, _FLOW_ENDS)
             if isinstance(token, yaml.ScalarToken) and token.value:
                 self._note_scalar(token)
+            elif isinstance(token, yaml.KeyToken | yaml.BlockEntryToken) and not brackets:
+                mark = token.start_mark
+                self._leads.setdefault(mark.line, (mark.column, type(token)))
 
-    def spans(self, mapping: Any, end: int) -> Iterator[Span]:
-        starts = [key.start_mark.line for key, _ in mapping.value]
-        for (key, node), start, limit in zip(
-            mapping.value, starts, [*starts[1:], end], strict=True
-        ):
+    def spans(self, top: int, end: int) -> list[Span]:
+        """The outermost fields or items on these lines. Those in brackets don't count."""
+        led = [line for line in range(top, end) if line in self._leads]
+        starts = [line for line in led if self._leads[line] == self._leads[led[0]]]
+        spans = []
+        for start, limit in pairwise([*starts, end]):
             stop = limit
             while stop > start + 1 and self._is_gap(stop - 1):
                 stop -= 1
-            yield Span(key, node, start, stop, limit)
+            spans.append(Span(start, stop, limit))
+        return spans
 
     def comments(self, start: int, stop: int) -> list[str]:
         return [text.strip() for index in range(start, stop) if (text := self._comment(index))]
@@ -271,20 +274,20 @@ class HeaderLines:
         lines = fresh + self.comments(start, stop)
         return [(" " * indent + line if line else "") + self._newline for line in lines]
 
-    def with_mapping(self, node: Any, top: int, end: int, old: Json, new: Json) -> list[str]:
-        spans = list(self.spans(node, end))
-        indent, out = spans[0].key.start_mark.column, self.lines[top : spans[0].start]
+    def with_mapping(self, top: int, end: int, old: Json, new: Json) -> list[str]:
+        spans = self.spans(top, end)
+        indent, out = self._leads[spans[0].start][0], self.lines[top : spans[0].start]
         above = last_end = len(out)
-        for key, value, start, stop, limit in spans:
-            if key.value not in new:
+        for key, (start, stop, limit) in zip(old, spans, strict=True):
+            if key not in new:
                 out += self.rewritten(start, stop, [], indent)
-            elif same(old[key.value], new[key.value]):
+            elif same(old[key], new[key]):
                 out += self.lines[start:stop]
             else:
-                out += self._with_field(key, value, stop, old[key.value], new[key.value])
+                out += self._with_field(key, start, stop, old[key], new[key])
             last_end = len(out)
             gap = self.lines[stop:limit]
-            out += gap if key.value in new or "".join(gap).strip() else []
+            out += gap if key in new or "".join(gap).strip() else []
         spaced = len(spans) == 1 or any(not self.lines[s.start - 1].strip() for s in spans[1:])
         gap = [""] if spaced and indent else []
         added = [line for key in new if key not in old for line in gap + field_lines(key, new[key])]
@@ -293,23 +296,19 @@ class HeaderLines:
             del out[last_end]  # the gap before a removed last key
         return out[:last_end] + self.rewritten(end, end, added, indent) + out[last_end:]
 
-    def _with_field(self, key: Any, node: Any, stop: int, old: Any, new: Any) -> list[str]:
-        start, indent = key.start_mark.line, key.start_mark.column
-        is_block = not isinstance(node, yaml.ScalarNode) and not node.flow_style
-        if is_block and new and type(old) is type(new) and node.start_mark.line > start:
+    def _with_field(self, key: str, start: int, stop: int, old: Any, new: Any) -> list[str]:
+        indent, is_alike = self._leads[start][0], type(old) is type(new)
+        if is_alike and new and self.spans(start + 1, stop):
             edit = self._with_list if isinstance(new, list) else self.with_mapping
-            return edit(node, start, stop, old, new)
-        flow = isinstance(node, yaml.SequenceNode) and bool(node.flow_style and node.value)
-        flow = flow and isinstance(new, list) and not any(isinstance(x, dict) for x in new)
-        fresh = field_lines(key.value, new, flow=flow, spaced=indent == 0)
+            return [self.lines[start], *edit(start + 1, stop, old, new)]
+        flow = is_alike and bool(old) and isinstance(new, list)  # It was written as `[a, b]`.
+        flow = flow and not any(isinstance(item, dict) for item in new)
+        fresh = field_lines(key, new, flow=flow, spaced=indent == 0)
         return self.rewritten(start, stop, fresh, indent)
 
-    def _with_list(self, node: Any, top: int, end: int, old: Any, new: Any) -> list[str]:
-        indent, items = node.start_mark.column, list(map(item_line, new))
-        dash = re.compile(rf" {{{indent}}}-(\s|$)")
-        starts = [*(at for at in range(top + 1, end) if dash.match(self._parsed[at])), end]
-        if len(starts) != len(old) + 1:  # a dash inside quoted text
-            return [self.lines[top], *self.rewritten(top + 1, end, items, indent)]
+    def _with_list(self, top: int, end: int, old: Any, new: Any) -> list[str]:
+        starts = [*(span.start for span in self.spans(top, end)), end]
+        indent, items = self._leads[starts[0]][0], list(map(item_line, new))
         out = self.lines[top : starts[0]]
         matcher = SequenceMatcher(None, list(map(fingerprint, old)), list(map(fingerprint, new)))
         for action, old_from, old_to, new_from, new_to in matcher.get_opcodes():

@@ -27,7 +27,6 @@ from wadachi.records.merging.line_merge import (
 from wadachi.records.merging.value_merge import (
     OURS,
     SIDES,
-    THEIRS,
     merge_field,
     merge_value,
     merged_order,
@@ -176,46 +175,35 @@ def _sections(lines: list[str]) -> dict[tuple[str | None, int], list[str]]:
 
 
 class _Entry(NamedTuple):
-    key: str = ""
-    raw: Any = ABSENT
-    above: Sequence[str] = ()  # blank and comment lines
-    lines: Sequence[str] = ()
-    comments: Sequence[str] = ()  # those among `lines`
+    """A field as one file has it."""
+
+    key: str
+    raw: Any
+    above: list[str]  # blank and comment lines
+    text: str
+    comments: list[str]  # those in `text`
 
 
-class _Header(NamedTuple):
-    entries: dict[str, _Entry]  # by canonical name
-    below: list[str]
+_NO_ENTRY = _Entry("", ABSENT, [], "", [])
+_END = "\n"  # the name of an entry that holds only the lines below the last field
 
 
 class _Versions(NamedTuple):
     """One field in the base and on both sides. `field` is None for a free-form value."""
 
     field: Field | None
-    base: _Entry
-    ours: _Entry
-    theirs: _Entry
-
-    def meaning(self, raw: Any) -> Any:
-        """Raises ValueError for a value that doesn't suit the field."""
-        if self.field is None:
-            return raw
-        if self.field.kind == "json" and isinstance(raw, dict):
-            return raw  # untyped, so that 1.10 is not written back as 1.1
-        return read_value(self.field, None if raw is ABSENT else raw)
-
-    def meanings(self) -> list[Any]:
-        return [self.meaning(entry.raw) for entry in (self.base, self.ours, self.theirs)]
+    entries: list[_Entry]
+    meanings: list[Any]
 
     def merged(self, favoured: int) -> Any:
-        base, ours, theirs = self.meanings()
+        base, ours, theirs = self.meanings
         if self.field is None:
             return merge_value(base, ours, theirs, favoured)
         return merge_field(self.field, base, ours, theirs, favoured)
 
     def states(self, entry: _Entry, value: Any) -> bool:
         try:
-            return same(self.meaning(entry.raw), value)
+            return same(_meaning(self.field, entry.raw), value)
         except ValueError:
             return False
 
@@ -227,52 +215,52 @@ def _merge_headers(
 
     Raises Unreadable where the fields can't be taken apart, as when YAML aliases tie them together.
     """
-    base, ours, theirs = parsed = [_parse(header) for header in headers]
-    names = merged_order(base.entries, ours.entries, theirs.entries)
-    fields = {name: _versions(name, type_name, parsed) for name in names}
+    parsed = [_entries(header) for header in headers]
+    fields = {name: _versions(name, type_name, parsed) for name in merged_order(*parsed)}
     wanted = {name: [field.merged(side) for side in SIDES] for name, field in fields.items()}
     if old_title in (titles := wanted.get("title", [])):
         # A new title wins over one that only repeats what the heading or file name gave before.
         wanted["title"] = [titles[1] if titles[0] == old_title else titles[0]] * 2
-    _settle_status(type_name, fields, wanted, is_new=not base.entries)
-    pieces: list[Piece] = []
-    for name, field in fields.items():
-        pieces += _joined(field.base.above, field.ours.above, field.theirs.above)
-        pieces += _field_pieces(field, *wanted[name])
-    pieces += _joined(base.below, ours.below, theirs.below)
+    _settle_status(type_name, fields, wanted, is_new=parsed[0].keys() == {_END})
+    pieces = [piece for name in fields for piece in _field_pieces(fields[name], *wanted[name])]
     for side in SIDES:
-        found = _parse("".join(resolved(pieces, side))).entries
+        found = _entries("".join(resolved(pieces, side)))
         for name, field in fields.items():
-            if not field.states(found.get(name, _Entry()), wanted[name][side]):
+            if not field.states(found.get(name, _NO_ENTRY), wanted[name][side]):
                 raise Unreadable(f"`{name}` can't be merged by itself")
-    return pieces, [name for name in names if not same(*wanted[name])]
+    return pieces, [name for name in fields if not same(*wanted[name])]
 
 
-def _parse(header: str) -> _Header:
-    source = HeaderLines(header)
-    if source.root is None:
-        return _Header({}, source.lines)
-    if not source.is_block:
+def _entries(header: str) -> dict[str, _Entry]:
+    """A frontmatter's fields, by their canonical names."""
+    source, entries, at = HeaderLines(header), {}, 0
+    spans = source.spans(0, len(source.lines))
+    if len(spans) != len(source.values):
         raise Unreadable("the fields are not on lines of their own")
-    entries, at = {}, 0
-    for node, _, start, stop, _ in source.spans(source.root, len(source.lines)):
-        key, name = node.value, canonical_key(node.value)
-        above, lines = source.lines[at:start], source.lines[start:stop]
-        entry = _Entry(key, source.values[key], above, lines, source.comments(start, stop))
+    for (key, raw), (start, stop, _) in zip(source.values.items(), spans, strict=True):
+        name = canonical_key(key)
+        above, text = source.lines[at:start], "".join(source.lines[start:stop])
+        entry = _Entry(key, raw, above, text, source.comments(start, stop))
         entries[name if name in KNOWN_NAMES else key], at = entry, stop
-    return _Header(entries, source.lines[at:])
+    return entries | {_END: _NO_ENTRY._replace(above=source.lines[at:])}
 
 
-def _versions(name: str, type_name: str, headers: list[_Header]) -> _Versions:
+def _versions(name: str, type_name: str, headers: list[dict[str, _Entry]]) -> _Versions:
     field = Field(name, "words") if name in SHORTHAND_KEYS else FIELDS[type_name].get(name)
     if name == "status":
         field = Field(name, "text", TYPES[type_name].statuses[0], TYPES[type_name].statuses)
-    versions = _Versions(field, *(header.entries.get(name, _Entry()) for header in headers))
+    entries = [header.get(name, _NO_ENTRY) for header in headers]
     try:
-        versions.meanings()
+        return _Versions(field, entries, [_meaning(field, entry.raw) for entry in entries])
     except ValueError:
-        return versions._replace(field=None)
-    return versions
+        return _Versions(None, entries, [entry.raw for entry in entries])
+
+
+def _meaning(field: Field | None, raw: Any) -> Any:
+    """Raises ValueError for a value that doesn't suit the field."""
+    if field is None or (field.kind == "json" and isinstance(raw, dict)):
+        return raw  # untyped, so that 1.10 is not written back as 1.1
+    return read_value(field, None if raw is ABSENT else raw)
 
 
 def _settle_status(
@@ -285,13 +273,13 @@ def _settle_status(
     """
     if "status" not in fields or fields["status"].field is None:
         return
-    before, *statuses = fields["status"].meanings()
+    before, *statuses = fields["status"].meanings
     if type_name == "track" and is_new and "open" in statuses:
         # Both sides started this track, so the one that closed it never saw the other's work.
         wanted["status"] = ["open", "open"]
     if "superseded_by" not in fields:
         return
-    old, *successors = fields["superseded_by"].meanings()
+    old, *successors = fields["superseded_by"].meanings
     overruled = any(
         successors[side] not in (None, old, successors[1 - side])
         and (other := statuses[1 - side]) != before
@@ -303,62 +291,26 @@ def _settle_status(
 
 
 def _field_pieces(field: _Versions, for_ours: Any, for_theirs: Any) -> list[Piece]:
-    used = [mine := _stating(field, for_ours, _drafts(field))]
-    pieces: list[Piece] = list(mine.lines)
-    if not same(for_ours, for_theirs):
-        # Conflicting scalars are shown as each side wrote them. For lists and mappings, both sides
-        # are edited from one text, so that only the conflicting items differ.
-        has_items = isinstance(for_ours, list | dict) and isinstance(for_theirs, list | dict)
-        used.append(_stating(field, for_theirs, [mine if has_items else field.theirs]))
-        pieces = contrast(list(mine.lines), list(used[1].lines))
-    # A comment that one side added or both kept stays, even if its lines were not used.
-    base, ours, theirs = (entry.comments for entry in (field.base, field.ours, field.theirs))
-    dropped = set(base) - (set(ours) & set(theirs)) | {text for e in used for text in e.comments}
-    return pieces + [f"{text}\n" for text in dict.fromkeys([*ours, *theirs]) if text not in dropped]
-
-
-def _drafts(field: _Versions) -> list[_Entry]:
-    """Returns existing texts of the field that may state the merged value, the best first."""
-    base, ours, theirs = field.base, field.ours, field.theirs
-    if base.lines == ours.lines:
-        return [theirs, ours]
-    if theirs.lines not in (base.lines, ours.lines) and ours.lines and theirs.lines:
-        with suppress(Unreadable):
-            lines = resolved(merge_lines(base.lines, ours.lines, theirs.lines), OURS)
-            return [_alone("".join(lines)), ours, theirs]
-    return [ours, theirs]
+    """Comments merge as a list does. One that is on no line that was used follows the field."""
+    base, ours, theirs = field.entries
+    drafts = [theirs, ours] if ours.text == base.text else [ours, theirs]
+    mine = _stating(field, for_ours, drafts)
+    # A list or a mapping is edited from one text for both sides, so only disputed items differ.
+    has_items = isinstance(for_ours, list | dict) and isinstance(for_theirs, list | dict)
+    other = _stating(field, for_theirs, [mine] if has_items else drafts)
+    above = merge_value(base.above, ours.above, theirs.above, OURS)
+    comments = merge_value(base.comments, ours.comments, theirs.comments, OURS)
+    below = [f"{comment}\n" for comment in comments if comment not in mine.text + other.text]
+    return [*above, *contrast(split_lines(mine.text), split_lines(other.text)), *below]
 
 
 def _stating(field: _Versions, value: Any, drafts: list[_Entry]) -> _Entry:
+    """The first draft that has this value, or else one that is edited to have it."""
     for draft in drafts:
         if field.states(draft, value):
             return draft
-    draft = next(entry for entry in (*drafts, field.ours, field.theirs) if entry.lines)
+    written = [entry for entry in (*drafts, *field.entries) if entry.text]
     if field.field and field.field.kind in LIST_KINDS:
-        sources = (entry.raw for entry in (field.theirs, field.ours) if entry.raw is not ABSENT)
-        value = respelled(field.field, value, *sources) or None
-    return _alone(splice("".join(draft.lines), {draft.key: value}, "\n"))
-
-
-def _alone(text: str) -> _Entry:
-    """Parses the text of a single field, together with the comments around it."""
-    entries, below = _parse(text)
-    if len(entries) != 1:
-        raise Unreadable("not one field")
-    (entry,) = entries.values()
-    around = [line.strip() for line in (*entry.above, *below)]
-    return entry._replace(
-        lines=[*entry.above, *entry.lines, *below], comments=[*entry.comments, *around]
-    )
-
-
-def _joined(base: Sequence[str], ours: Sequence[str], theirs: Sequence[str]) -> list[str]:
-    """Merges blank and comment lines. Where the sides differ, the lines of both are kept."""
-    lines: list[str] = []
-    for piece in merge_lines(list(base), list(ours), list(theirs)):
-        if isinstance(piece, Clash):
-            mine = set(piece[OURS])
-            lines += piece[OURS] + [line for line in piece[THEIRS] if line not in mine]
-        else:
-            lines.append(piece)
-    return lines
+        value = respelled(field.field, value, *(entry.raw for entry in written[::-1])) or None
+    draft = written[0]
+    return draft._replace(raw=value, text=splice(draft.text, {draft.key: value}, "\n"))
