@@ -47,7 +47,6 @@ _UNRELATED = 0.15  # Below this cosine, a record with none of the words is not a
 _CLOSE = 0.4  # If even the best cosine is below this, it does not get the full score.
 _POOL = 200
 _AT_ONCE = 200  # Vectors are saved this often, in case of Ctrl-C.
-_SPARE_VECTORS = 2000  # These leave room for the records of other branches.
 
 
 def fused(
@@ -70,12 +69,11 @@ def fused(
 def _cosines(store: Source, model: "Model", wanted: Vector, where: Filter) -> Scores:
     """How close each record is to `wanted`. Records without a vector are embedded first.
 
-    Each store keeps its own vectors, so that nothing personal reaches a team's clone.
+    The personal store keeps its own vectors, so that nothing of it reaches a team's clone.
     """
     workspace, found = store.workspace, Scores()
-    name = model.name if store.is_store else f"{model.name} {store.name}"
     entries = store.view.entries(where._replace(hidden=True))
-    with closing(Vectors(workspace.layout, name, read_only=workspace.read_only)) as vectors:
+    with closing(Vectors(workspace.layout, model.name, read_only=workspace.read_only)) as vectors:
         for start in range(0, len(entries), _AT_ONCE):
             keys = {entry: _key(entry) for entry in entries[start : start + _AT_ONCE]}
             known, fresh = vectors.get(keys.values()), {}
@@ -86,8 +84,6 @@ def _cosines(store: Source, model: "Model", wanted: Vector, where: Filter) -> Sc
             if fresh:
                 vectors.put(fresh)
             found |= {e: model.closeness(wanted, known[k]) for e, k in keys.items() if k in known}
-        if vectors.count() > 2 * sum(store.view.counts().values()) + _SPARE_VECTORS:
-            vectors.keep_only([_key(entry) for entry in store.view.entries()])
     return found
 
 

@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 
@@ -143,13 +143,6 @@ class Vectors:
     def put(self, vectors: Mapping[str, bytes]) -> None:
         rows = [(self._model, key, data) for key, data in vectors.items()]
         self._db.change_many("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
-
-    def count(self) -> int:
-        return int(self._db.value("SELECT count(*) FROM vectors WHERE model = ?", self._model))
-
-    def keep_only(self, keys: Collection[str]) -> None:
-        sql = f"DELETE FROM vectors WHERE model = ? AND key NOT {IN_LIST}"
-        self._db.change(sql, self._model, json.dumps(list(keys)))
 
     def close(self) -> None:
         self._db.close()
