@@ -30,8 +30,8 @@ RULE_PLACES = (
 
 NOT_RECORDS = frozenset({"schema.md", "readme.md", "index.md", "log.md"})
 TEMP_PREFIXES = (".", "#", "~")
-_WINDOWS_DEVICE = r"(con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[\d¹²³]|git~1)(?= *(?:\.|$))"
-_UNPORTABLE = r'[<>:"\\|?*\x00-\x1f\x7f]'
+WINDOWS_DEVICE = r"(con|conin\$|conout\$|prn|aux|nul|(?:com|lpt)[\d¹²³]|git~1)(?= *(?:\.|$))"
+UNPORTABLE = r'[<>:"\\|?*\x00-\x1f\x7f]'
 
 
 def is_record_name(name: str) -> bool:
@@ -60,7 +60,7 @@ def track_name(text: str) -> str:
         part and part[0] not in (*TEMP_PREFIXES, "-", " ") and part[-1] not in ". "
         for part in name.split("/")
     )
-    if not usable or re.search(_UNPORTABLE, name) or len(name.encode(errors="replace")) > 200:
+    if not usable or re.search(UNPORTABLE, name) or len(name.encode(errors="replace")) > 200:
         raise InvalidInput(
             f"{text!r} can't be a hand-off's name, which is also its file's name.",
             "Use letters, digits, '-' and '_', as in billing-api.",
@@ -70,13 +70,13 @@ def track_name(text: str) -> str:
 
 def track_name_from(text: str) -> str:
     """The nearest valid track name, for a branch or an imported name."""
-    parts = re.sub(_UNPORTABLE, "-", folded(text)).split("/")
+    parts = re.sub(UNPORTABLE, "-", folded(text)).split("/")
     name = "/".join(re.sub(r"^[-.#~\s]+|[-.#~\s]+$", "", part) or "_" for part in parts)
     return re.sub(r"[/.\s]+$", "", name.encode(errors="replace")[:200].decode(errors="ignore"))
 
 
 def track_file(name: str) -> str:
-    path = "/".join(re.sub(f"^{_WINDOWS_DEVICE}", r"\1_", part) for part in name.split("/"))
+    path = "/".join(re.sub(f"^{WINDOWS_DEVICE}", r"\1_", part) for part in name.split("/"))
     reserved = f"{posixpath.basename(path)}.md" in NOT_RECORDS
     return f"tracks/{path}_.md" if reserved else f"tracks/{path}.md"
 

@@ -15,6 +15,7 @@ from wadachi.claims.scope import Scope, not_read
 from wadachi.errors import Unreadable
 from wadachi.records.anchor_spec import covers
 from wadachi.records.ids import content_key
+from wadachi.records.names import UNPORTABLE, WINDOWS_DEVICE
 from wadachi.records.secrets import PASSWORD, added_secrets, redacted
 from wadachi.rules.breaches import is_ruled, unread_sources
 from wadachi.rules.changes import change_findings
@@ -25,8 +26,6 @@ from wadachi.storage.git.snapshot import Snapshot, TooLarge, Unread
 from wadachi.storage.workspace import Workspace
 from wadachi.value import Json, as_json
 
-_FORBIDDEN = re.compile(r'[<>:"\\|?*\x00-\x1f]')
-_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com[1-9]|lpt[0-9]|conin\$|conout\$) *(\.|$)")
 # Windows allows 260 characters in a path, and the clone's own folder takes some of them.
 _LONGEST_PATH = 230
 
@@ -184,9 +183,9 @@ def _with_folders(paths: set[str]) -> set[str]:
 
 def _refused_by_windows(path: str) -> str | None:
     name, refused = path.rpartition("/")[2], "Windows can't check it out, because its"
-    if found := _FORBIDDEN.search(name):
+    if found := re.search(UNPORTABLE, name):
         return f"{refused} name has {found[0]!r}"
-    if _DEVICE.match(name):
+    if re.match(WINDOWS_DEVICE, name.lower()):
         return f"{refused} name is that of a device"
     if name.endswith((".", " ")):
         return f"{refused} name ends in a dot or a space"
@@ -196,8 +195,8 @@ def _refused_by_windows(path: str) -> str | None:
 
 def _better(path: str, taken: set[str]) -> str:
     folder, name = posixpath.split(path)
-    stem, extension = posixpath.splitext(_FORBIDDEN.sub("", name).rstrip(". "))
+    stem, extension = posixpath.splitext(re.sub(UNPORTABLE, "", name).rstrip(". "))
     stem, lowered = stem.replace(".", "-")[:60] or "note", set(map(str.lower, taken))
     choices = (f"{stem}-{n}{extension}" if n > 1 else stem + extension for n in count(1))
-    allowed = (posixpath.join(folder, name) for name in choices if not _DEVICE.match(name))
+    allowed = (posixpath.join(folder, n) for n in choices if not _refused_by_windows(n))
     return next(choice for choice in allowed if choice.lower() not in lowered)
