@@ -14,10 +14,9 @@ from wadachi.cli.terminal import Styled, join, style
 from wadachi.pull_request.formats import annotations, check_page, check_section
 from wadachi.records.model import Record
 from wadachi.records.types import counted
-from wadachi.rules.checks import explanation
 from wadachi.storage.config import FAIL_ON
 from wadachi.store import Store
-from wadachi.upkeep.check import CheckResult, check
+from wadachi.upkeep.check import CheckResult, check, explained
 
 if TYPE_CHECKING:
     from wadachi.claims.drift import AnchorDrift, Drift
@@ -183,11 +182,9 @@ def _violation_lines(result: CheckResult, form: str) -> Iterator[str]:
     elif form == "markdown":
         yield from () if is_clear else [check_page(result)]
     else:
-        firsts = {found.id: found for found in reversed(result.findings)}
-        for found in result.findings:
+        for found, more in explained(result.findings):
             label = style(f"{found.level}:", "red" if found.level == "error" else "yellow")
             yield join(label, str(found))
-            more = explanation(found) if found is firsts[found.id] else found.evidence
-            yield from (style(f"  {text}", dim=True) for text in (*more, *found.ways()))
+            yield from (style(f"  {text}", dim=True) for text in more)
         yield from (style(str(waiver), dim=True) for waiver in result.waivers)
         yield from ["Nothing found."] if is_clear else _incompleteness(result)

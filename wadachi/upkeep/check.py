@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 import unicodedata
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import count
 
@@ -19,6 +19,7 @@ from wadachi.records.names import UNPORTABLE, WINDOWS_DEVICE
 from wadachi.records.secrets import PASSWORD, added_secrets, redacted
 from wadachi.rules.breaches import is_ruled, unread_sources
 from wadachi.rules.changes import change_findings
+from wadachi.rules.checks import explanation
 from wadachi.storage import files
 from wadachi.storage.cache.view import View
 from wadachi.storage.config import CONFIG_FILE, parse_settings
@@ -62,6 +63,15 @@ def check(
         unjudged=unjudged,
         allow_incomplete=allow_incomplete,
     )
+
+
+def explained(findings: Iterable[Finding]) -> Iterator[tuple[Finding, list[str]]]:
+    """Each finding with the lines to print below it. A rule's reason is given only once."""
+    told = set()
+    for found in findings:
+        more = found.evidence if found.id in told else explanation(found)
+        told.add(found.id if found.level != "unknown" else None)
+        yield found, [*more, *found.ways()]
 
 
 def violations(scope: Scope) -> Iterator[Finding]:

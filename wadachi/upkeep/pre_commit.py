@@ -22,12 +22,11 @@ from wadachi.records.model import headline
 from wadachi.records.types import ON_COMMITS, counted
 from wadachi.rules.breaches import team_checks
 from wadachi.rules.changes import change_findings
-from wadachi.rules.checks import explanation
 from wadachi.storage import files
 from wadachi.storage.git.user_branch import pending_files
 from wadachi.storage.layout import Layout, find_layout
 from wadachi.storage.workspace import Workspace
-from wadachi.upkeep.check import violations
+from wadachi.upkeep.check import explained, violations
 from wadachi.value import Json, Value
 
 _MOST_SHOWN = 10
@@ -140,15 +139,13 @@ class _Hook(Workspace):
 
     def _tell(self, findings: Iterable[Finding]) -> set[str]:
         """Returns the files that the findings name."""
-        unjudged, named, explained = [], set(), set()
-        for found in findings:
+        unjudged, named = [], set()
+        for found, more in explained(one for one in findings if one.rule != "waiver"):
             named.add(found.document)
             if found.level == "unknown":
                 unjudged.append(found)
-            elif found.rule != "waiver":
-                more = found.evidence if found.id in explained else explanation(found)
-                explained.add(found.id)
-                text = "\n  ".join([str(found), *more, *found.ways()])
+            else:
+                text = "\n  ".join([str(found), *more])
                 (self._errors.append if found.level == "error" else self.warn)(text)
         for cause in unjudged_causes(unjudged):
             (self._errors.append if self._must_be_complete else self.warn)(cause)
