@@ -8,7 +8,7 @@ import click
 from wadachi.cli import options
 from wadachi.cli.app import App
 from wadachi.cli.options import command, flags_of
-from wadachi.cli.rendering import emit_found, emit_hits, emit_record, emit_records
+from wadachi.cli.rendering import NO_MATCH, emit_hits, emit_record, emit_records
 from wadachi.cli.terminal import is_interactive
 from wadachi.integrations.clients import files_known_to
 from wadachi.records.secrets import redacted_in
@@ -46,7 +46,7 @@ def prime_command(app: App, **given: Any) -> None:
 )
 def query_command(app: App, text: tuple[str, ...], **given: Any) -> None:
     """Search for any of some words, best match first."""
-    emit_found(app, app.store.query(" ".join(text), **given), given)
+    emit_hits(app, app.store.query(" ".join(text), **given), NO_MATCH)
 
 
 @command("relevant", "relevant src/db.py")

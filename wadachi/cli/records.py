@@ -12,10 +12,11 @@ from wadachi.cli import options
 from wadachi.cli.app import App
 from wadachi.cli.options import REF, Decorator, command, flags, flags_of, group
 from wadachi.cli.rendering import (
+    NO_MATCH,
     answer_to_write,
     emit_deleted,
-    emit_found,
     emit_history,
+    emit_hits,
     emit_record,
     emit_records,
     emit_written,
@@ -161,7 +162,7 @@ def supersede(app: App, old: str, by: str) -> None:
 @flags_of(Store.query, but="types")
 def search(app: App, text: tuple[str, ...], **given: Any) -> None:
     """Search the decisions."""
-    emit_found(app, app.store.query(" ".join(text), types=["decision"], **given), given)
+    emit_hits(app, app.store.query(" ".join(text), types=["decision"], **given), NO_MATCH)
 
 
 @command(

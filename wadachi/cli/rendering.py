@@ -1,7 +1,7 @@
 """Records and hits as text."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wadachi.history.versions import Version
     from wadachi.rules.trials import Trial
 
+NO_MATCH = "No record matches. Try other or fewer words, or fewer filters. --all adds past records."
 _GRADE_COLOURS = {"broken": "red", "suspect": "yellow"}
 
 
@@ -73,16 +74,6 @@ def emit_hits(app: App, hits: Sequence[Hit], when_empty: str) -> None:
 
     payload = {"records": hits} if hits else {"records": hits, "hint": when_empty}
     app.emit(payload, text() if hits else when_empty)
-
-
-def emit_found(app: App, hits: Sequence[Hit], given: Collection[str]) -> None:
-    """Prints a search's hits. `given` names the flags that it had."""
-    ways = ["other or fewer words"]
-    if {"types", "tags", "since", "project"}.intersection(given):
-        ways.append("fewer filters")
-    if "all" not in given:
-        ways.append("--all for superseded and closed records")
-    emit_hits(app, hits, f"No record matches. Try {', or '.join(ways)}.")
 
 
 def emit_record(app: App, record: Record, *, current: bool = True) -> None:
