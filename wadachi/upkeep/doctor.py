@@ -149,7 +149,7 @@ def examine(
     view = scope.tree.view
     # A survey looks at every record and link, so it is kept until one of them or the graph changes.
     stamp = f"{view.cache.generation()} {is_current(workspace)} {workspace.layout.store}"
-    faults, chores, labels = view.cache.memos.answer("survey 2", stamp, lambda: _survey(scope))
+    faults, chores, labels = view.cache.memos.answer("survey 3", stamp, lambda: _survey(scope))
     found = _on_records(scope, list(map(Finding.restored, faults)))
     found += _on_upkeep(workspace, view, *chores) if base is None else ()
     found += _on_anchors(scope)
@@ -220,19 +220,14 @@ def _on_records(scope: Scope, faults: list[Finding]) -> list[Finding]:
     def found_in(base: Snapshot) -> list[Finding]:
         try:
             with store_at(workspace, base.revision) as then:
-                graph = Graph(then, then.view())
-                checks = Examiner(base).findings(graph.view)
-                return [*file_findings(then, graph.view), *checks, *_faults(graph)]
+                view = then.view()
+                links = [*_faults(Graph(then, view)), *_dangling(view)]
+                return [*file_findings(then, view), *Examiner(base).findings(view), *links]
         except NotFound as error:
             return [not_read("invalid_files", workspace.layout.store, error)]
 
     now = [*file_findings(workspace, view), *faults, *Examiner(scope.tree).findings(view)]
-    if workspace.config.sources:
-        loose = {(edge.id, edge.handle) for edge in Joined(workspace).dangling()}
-        now = [f for f in now if f.rule != "dangling_links" or (f.id, f.details["to"]) in loose]
-    if unfetched(workspace):  # A link may lead into that source, so it must not be removed.
-        fetch = [Remedy(FETCH)]
-        now = [f._replace(remedies=fetch) if f.rule == "dangling_links" else f for f in now]
+    now += _dangling(Joined(workspace, view), is_fetched=not unfetched(workspace))
     return scope.new(now, found_in)
 
 
@@ -276,11 +271,12 @@ def _finding(
 
 
 def _faults(graph: Graph) -> list[Finding]:
-    on_links = [*_dangling(graph.view), *_cycles(graph.stated), *_rivals(graph.stated)]
+    on_links = [*_cycles(graph.stated), *_rivals(graph.stated)]
     return [*on_links, *_numbers(graph.all_entries), *_statuses(graph.all_entries)]
 
 
-def _dangling(view: View) -> Iterator[Finding]:
+def _dangling(view: View, *, is_fetched: bool = True) -> Iterator[Finding]:
+    """While a source is not fetched, a link may lead into it, and must not be removed."""
     for record_id, rel, handle, swapped, cited, _ in dict.fromkeys(view.dangling()):
         if cited and not relations.names_a_record(handle):
             continue
@@ -290,7 +286,8 @@ def _dangling(view: View) -> Iterator[Finding]:
         ends = (handle, rel, record_id) if swapped else (record_id, rel, handle)
         way = edit("", record_id) if cited or candidates else run("link", "remove", *ends)
         message = f"{verb} {handle}, {cause}"
-        yield _finding("dangling_links", record_id, message, [way], rel=rel, to=handle)
+        ways = [way if is_fetched else Remedy(FETCH)]
+        yield _finding("dangling_links", record_id, message, ways, rel=rel, to=handle)
 
 
 def _cycles(edges: list[Edge]) -> Iterator[Finding]:

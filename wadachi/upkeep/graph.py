@@ -240,11 +240,10 @@ def _co_changes(workspace: Workspace, paths: Collection[str]) -> Iterator[tuple[
 
 def step_labels(edges: Sequence[Json]) -> dict[Pair, str]:
     """How each step reads. A derived edge is named only where no record states one."""
-    ends = [(edge["source"], edge["target"], edge) for edge in edges]
-    stated = {frozenset((source, target)) for source, target, edge in ends if not edge["derived"]}
     labels = defaultdict(list)
-    for source, target, edge in ends:
-        if not edge["derived"] or frozenset((source, target)) not in stated:
+    for edge in edges:  # The stated ones come first.
+        source, target = edge["source"], edge["target"]
+        if not (edge["derived"] and (source, target) in labels):
             labels[source, target].append(f"{edge['rel']} ->")
             labels[target, source].append(f"<- {edge['rel']}")
     return {step: ", ".join(found) for step, found in labels.items()}
@@ -331,22 +330,19 @@ def pagerank(links: Sequence[Link]) -> dict[str, float]:
 
     A node hands on the rank that it has gained since its last turn, until none has any to speak of.
     """
-    nodes = list(dict.fromkeys(node for link in links for node in link[:2]))
-    place = {node: at for at, node in enumerate(nodes)}  # Lists are quicker to index than dicts.
     totals: dict[str, float] = defaultdict(float)
     for source, _, weight in links:
         totals[source] += weight
-    shares: list[list[tuple[int, float]]] = [[] for _ in nodes]
+    shares = defaultdict(list)
     for source, target, weight in links:
-        shares[place[source]].append((place[target], _DAMPING * weight / totals[source]))
-    held, handed_on = [1.0] * len(nodes), [0.0] * len(nodes)
-    givers = [at for at, own in enumerate(shares) if own]
-    while turns := [at for at in givers if held[at] - handed_on[at] > _NEGLIGIBLE]:
-        for at in turns:
-            gain, handed_on[at] = held[at] - handed_on[at], held[at]
-            for other, share in shares[at]:
-                held[other] += gain * share
-    ranks = dict(zip(nodes, held, strict=True))
+        shares[source].append((target, _DAMPING * weight / totals[source]))
+    ranks = {node: 1.0 for link in links for node in link[:2]}
+    handed_on = dict.fromkeys(shares, 0.0)
+    while turns := [node for node in shares if ranks[node] - handed_on[node] > _NEGLIGIBLE]:
+        for node in turns:
+            gain, handed_on[node] = ranks[node] - handed_on[node], ranks[node]
+            for other, share in shares[node]:
+                ranks[other] += gain * share
     total = sum(ranks.values())
     order = sorted(ranks, key=lambda node: (-round(ranks[node], 4), node))
     return {node: ranks[node] / total for node in order}
