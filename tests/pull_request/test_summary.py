@@ -172,6 +172,14 @@ def test_a_stricter_rule_is_no_change_and_a_first_anchor_narrows_one(branch):
     ]
 
 
+@pytest.mark.parametrize("fields", [{"add_anchors": ["src/jobs.py"]}, {"check": "never"}])
+def test_a_rule_for_everyone_that_stops_being_told_is_demoted(branch, fields):
+    rule = branch.store.create("pattern", title="Ask before adding a dependency")
+    branch.start_again()
+    branch.store.update(rule.id, **fields)
+    assert [kind for kind, _ in branch.changes()] == ["demoted"]
+
+
 def test_records_that_are_hidden_emptied_rejected_or_unanchored(branch):
     branch.configure(ignore=["patterns/"])
     branch.write(branch.postgres.path, "")

@@ -86,12 +86,18 @@ def _demotions(old: Record, new: Record) -> Iterator[Finding]:
         yield change("demoted", f"its type was changed from {old.type} to {new.type}")
     if _review_reason(new) and not _review_reason(old):
         yield change("flagged", f"it was flagged for review{_review_reason(new)}")
+    if new.type == old.type and _is_standing(old) and not _is_standing(new):
+        yield change("demoted", "it gained an anchor or a check, so it leaves the briefing's rules")
     if new.importance < old.importance:
         yield change("demoted", f"its importance fell from {old.importance} to {new.importance}")
     if new.project and new.project != old.project:
         yield change("demoted", f"it now applies only to the project {code(new.project)}")
     if _expiry(new) < _expiry(old):
         yield change("demoted", f"it now expires on {new.fields['valid_until'][:10]}")
+
+
+def _is_standing(record: Record) -> bool:
+    return record.type == "pattern" and not (record.anchors or has_check(record))
 
 
 def _review_reason(record: Record) -> str:
