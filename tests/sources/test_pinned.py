@@ -187,5 +187,7 @@ def test_a_record_here_may_supersede_its_rule(team, platform, store, type_name):
 def test_a_file_written_by_hand_may_supersede_its_decision(team, store):
     (old,) = (hit.record for hit in store.query("queues"))
     team.write(".wadachi/decisions/own.md", f"---\nsupersedes: {old.id}\n---\n# We run RabbitMQ\n")
-    assert store.get(old.id).status == "superseded" and store.query("managed queues") == []
+    assert store.get(old.id).status == "superseded"
+    (hit,) = store.query("managed queues")
+    assert (hit.record.title, hit.via["id"]) == ("We run RabbitMQ", old.id)
     assert store.why("RabbitMQ")[0].replaces[0].record.id == old.id

@@ -38,6 +38,9 @@ class Match(NamedTuple):
     via: Via | None = None
 
 
+_Held = tuple[Source, Entry]
+
+
 def ranked(
     stores: Sequence[Source],
     found: Sequence[Mapping[Entry, float]],
@@ -51,21 +54,22 @@ def ranked(
     No record outranks the one in force in its place. With `successors`, that one takes its score:
     "why don't we poll?" is answered by the decision that ended polling, even without the word.
     """
-    matches: list[Match] = []
+    scores: dict[_Held, float] = {}
     for store, own in zip(stores, found, strict=True):
-        scores, wanted = _weighed(store, own, decay), store.narrowed(where)
-        vias: dict[Entry, Via] = {}
-        replaced = sorted((e for e in scores if e.is_replaced), key=lambda entry: -scores[entry])
-        ends = _chain_ends(store.view.successions(e.id for e in replaced)) if replaced else {}
-        heirs = store.view.with_ids(filter(None, ends.values())) if ends else {}
-        for entry in replaced:
-            heir = heirs.get(ends.get(entry.id) or "", entry)
-            if successors and (not wanted.tags or store.view.admits(wanted, heir)):
-                if heir not in scores:
-                    vias[heir] = Via(rel="supersedes", id=entry.id, direction="out")
-                scores[heir] = max(scores.get(heir, 0), scores[entry])
-            scores[entry] = min(scores[entry], scores.get(heir, scores[entry])) * _BELOW_SUCCESSOR
-        matches += (Match(store, e, scores[e], vias.get(e)) for e in scores if wanted.admits(e))
+        scores |= {(store, entry): score for entry, score in _weighed(store, own, decay).items()}
+    vias: dict[_Held, Via] = {}
+    replaced = sorted((old for old in scores if old[1].is_replaced), key=lambda old: -scores[old])
+    heirs = _heirs(stores, [entry for _, entry in replaced]) if replaced else {}
+    for old in replaced:
+        store, entry = heir = heirs.get(old[1].id, old)
+        if successors and (not where.tags or store.view.admits(where, entry)):
+            if heir not in scores:
+                vias[heir] = Via(rel="supersedes", id=old[1].id, direction="out")
+            scores[heir] = max(scores.get(heir, 0), scores[old])
+        scores[old] = min(scores[old], scores.get(heir, scores[old])) * _BELOW_SUCCESSOR
+    wanted = {store: store.narrowed(where) for store in stores}
+    matches = [Match(*held, score, vias.get(held)) for held, score in scores.items()]
+    matches = [match for match in matches if wanted[match.store].admits(match.entry)]
 
     def place(match: Match) -> tuple[object, ...]:
         store, e, score, _ = match
@@ -88,6 +92,17 @@ def _weighed(store: Source, scores: Mapping[Entry, float], decay: bool) -> dict[
         score *= _DOCUMENT if store.is_guest and store.is_here else 1
         weighed[entry] = score * (1 - lost.get(entry.id, 0))
     return weighed
+
+
+def _heirs(stores: Sequence[Source], replaced: list[Entry]) -> dict[str, _Held]:
+    """What is in force in place of each, by its id. The project may have replaced a source's."""
+    successors = {entry.id: entry.successor for entry in replaced}
+    for store in reversed(stores):
+        successors |= store.view.successions(filter(None, successors.values()))
+    ends = _chain_ends(successors)
+    last = set(filter(None, ends.values()))
+    held = {e.id: (store, e) for store in stores[::-1] for e in store.view.with_ids(last).values()}
+    return {old: held[end] for old, end in ends.items() if end in held}
 
 
 def _chain_ends(successors: dict[str, str | None]) -> dict[str, str | None]:
