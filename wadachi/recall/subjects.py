@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 from wadachi.records.model import Record
 from wadachi.storage.cache.search_text import STOP_WORDS, terms
@@ -46,6 +47,7 @@ _NO_SUBJECT = (  # a fork's owner, an issue's number, a commit's kind, and a fil
 )
 
 
+@lru_cache(maxsize=1)  # The hook on a prompt asks once for each record that it weighs.
 def subject_of(request: str) -> list[str]:
     """The request's words, less those that could stand in any request."""
     if all(word.strip(",.!?") in _PLAIN for word in request.lower().split()):
