@@ -10,6 +10,7 @@ from wadachi.claims.findings import Finding
 from wadachi.errors import WadachiError
 from wadachi.history import unreviewed
 from wadachi.history.lost import lost_count
+from wadachi.limits import abridged
 from wadachi.recall.fitting import count_fitting, fitting, shortened, size
 from wadachi.recall.hits import (
     Hit,
@@ -290,10 +291,8 @@ def _changed(workspace: Workspace) -> list[str]:
 
 def warnings_on(workspace: Workspace, view: View) -> list[str]:
     """What a reader of this store would miss: unreadable files, sources and lost records."""
-    unreadable = [problem for problem in workspace.problems(view) if problem.fatal]
-    warnings = [f"Can't be read: {problem}" for problem in unreadable[:5]]
-    if more := len(unreadable[5:]):
-        warnings.append(f"{more} more files can't be read; `wadachi doctor` names them.")
+    unreadable = [f"Can't be read: {one}" for one in workspace.problems(view) if one.fatal]
+    warnings = abridged(unreadable, 5, "{} more files can't be read; `wadachi doctor` names them.")
     warnings += (
         f"The rules of {one.name} are missing; run `{FETCH}`." for one in unfetched(workspace)
     )

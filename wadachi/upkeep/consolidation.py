@@ -4,10 +4,10 @@ import math
 import os
 import random
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from wadachi.claims.findings import run
 from wadachi.recall.ranking import decays
 from wadachi.records.model import Record, headline
 from wadachi.records.names import folded
@@ -67,8 +67,8 @@ def _fading(workspace: Workspace, view: View) -> Iterator[Json]:
 
 
 def _command(workspace: Workspace, *words: str) -> str:
-    program = ["wadachi", "--global"] if workspace.layout.personal else ["wadachi"]
-    return shlex.join([*program, *words])
+    way = run(*words)
+    return (way.for_personal_store() if workspace.layout.personal else way).command
 
 
 def _patterns(workspace: Workspace, view: View) -> Iterator[Json]:
