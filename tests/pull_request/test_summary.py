@@ -180,6 +180,17 @@ def test_a_rule_for_everyone_that_stops_being_told_is_demoted(branch, fields):
     assert [kind for kind, _ in branch.changes()] == ["demoted"]
 
 
+def test_each_way_to_make_a_memory_count_for_less(branch):
+    note = branch.store.create("memory", title="Tests need Redis")
+    branch.start_again()
+    branch.store.update(note.id, importance=2, valid_until="2030-01-01", review_reason="Ask")
+    assert branch.changes() == [
+        ("flagged", "it was flagged for review: Ask"),
+        ("demoted", "its importance fell from 5 to 2"),
+        ("demoted", "it now expires on 2030-01-01"),
+    ]
+
+
 def test_records_that_are_hidden_emptied_rejected_or_unanchored(branch):
     branch.configure(ignore=["patterns/"])
     branch.write(branch.postgres.path, "")

@@ -173,3 +173,15 @@ def test_a_page_loads_only_its_own_records_and_never_repeats_one(store, monkeypa
     pages = [listing.page(store.workspace, where, offset, 4) for offset in (0, 4)]
     assert [hit.record.number for hits, _ in pages for hit in hits] == list(range(30, 22, -1))
     assert [total for _, total in pages] == [30, 30] and len(loaded) == 8
+
+
+def test_a_limit_on_a_list_keeps_the_newest_in_their_order(store, remember):
+    for days in (3, 2, 1):
+        remember(f"{days} days old", days_ago=days)
+    assert [record.title for record in store.records(limit=2)] == ["2 days old", "1 days old"]
+
+
+def test_the_snippet_of_a_long_line_shows_the_word(store, remember):
+    remember("Long", "And so on. " * 30 + "A zebra.")
+    (hit,) = store.query("zebra")
+    assert hit.snippet.startswith("…") and hit.snippet.endswith("A zebra.")

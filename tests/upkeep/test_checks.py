@@ -219,3 +219,25 @@ def test_fixes_for_the_personal_store_say_so(repo):
 def test_check_names_a_path_that_it_could_not_check(repo):
     assert "nope.py could not be judged" in repo.run("check", "nope.py", status=1).stderr
     assert not repo.run("check", "--staged", "src").stderr
+
+
+def test_a_decision_keeps_the_pull_request_that_merged_it_when_it_is_renamed(repo):
+    merged = repo.store.create("decision", title="Merged")
+    repo.commit("Decide (#4)")
+    pushed = repo.store.create("decision", title="Pushed")
+    repo.git("mv", merged.path, ".wadachi/decisions/renamed.md")
+    repo.commit()
+    found = repo.store.doctor().findings
+    assert [one.id for one in found if one.check == "unlinked_decisions"] == [pushed.id]
+
+
+def test_a_staged_copy_of_a_record_fails(repo):
+    record = repo.store.create("memory", title="Pool")
+    repo.commit()
+    repo.write(".wadachi/copy.md", repo.read(record.path))
+    repo.git("add", "-A")
+    (found,) = repo.json("check", "--staged", status=1)["violations"]
+    assert (found["path"], found["message"]) == (
+        ".wadachi/copy.md",
+        f"{record.path} has the same id",
+    )
