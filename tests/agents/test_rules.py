@@ -229,6 +229,13 @@ def test_a_tool_with_no_hook_does_not_inherit_the_users_lines(repo, no_print, op
     assert [n for n in range(5) if f"print({n})" in told] == blamed
 
 
+def test_the_users_lines_stay_theirs_when_the_agent_renames_the_file(repo, no_print):
+    repo.write("src/draft.py", "print(1)\n")
+    agent = started(repo)
+    told = agent.shell("mv src/draft.py src/final.py; echo 'print(2)' >> src/final.py")
+    assert "print(2)" in told and "print(1)" not in told + json.dumps(agent.stop())
+
+
 def test_a_prompt_begins_a_turn_of_its_own_session_only(repo, no_print):
     agent = started(repo)
     agent.ask("rework the polling")

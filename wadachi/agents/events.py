@@ -8,7 +8,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from wadachi import limits
@@ -107,12 +106,6 @@ class Event:
             return ""
         prompt = self.text("prompt").partition(REMINDER_HEADING)[0]
         return re.sub(_INSERTED, " ", prompt) if "<" in prompt else prompt
-
-    @cached_property
-    def has_subject(self) -> bool:
-        from wadachi.recall.subjects import subject_of  # Only a prompt needs it.
-
-        return not self.subagent and bool(subject_of(self.prompt))
 
     def folders(self) -> list[str]:
         """The folders where the agent may be working, the most likely first."""

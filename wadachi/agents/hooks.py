@@ -110,9 +110,15 @@ def _can_matter(role: str, event: Event, uses: list[FileUse]) -> bool:
     if role.endswith("-start") or event.is_garbled or "compact" in client.events:
         return True  # A client that tells of compactions may be owed a briefing at any call.
     if role == "prompt":
-        return event.has_subject
+        return _has_subject(event)
     is_command = bool(event.shell_line) and role != "post-edit"
     return is_command or any(use.changes or role == "pre-edit" for use in uses)
+
+
+def _has_subject(event: Event) -> bool:
+    from wadachi.recall.subjects import subject_of
+
+    return not event.subagent and bool(subject_of(event.prompt))
 
 
 def _first_store(folders: list[str]) -> tuple[layout.Layout, str, bool]:
@@ -230,7 +236,7 @@ def _briefing(session: Session) -> str:
 
 
 def _on_task(session: Session) -> str:
-    if not session.event.has_subject:
+    if not _has_subject(session.event):
         return ""
     from wadachi.recall.search import for_task
 

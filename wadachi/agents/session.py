@@ -46,9 +46,8 @@ def begin_turn(layout: Layout, event: Event) -> None:
 
 
 def _turn_file(layout: Layout, event: Event) -> str:
-    return os.path.join(
-        layout.local_dir, f"{_TURN}{crc32(ascii([event.session, layout.repo.root]).encode())}"
-    )
+    owner = ascii([event.session, layout.repo.root])
+    return os.path.join(layout.local_dir, f"{_TURN}{crc32(owner.encode())}")
 
 
 def _mark(layout: Layout, now: float) -> str:
@@ -71,6 +70,7 @@ class Session:
         self.id, self._local = event.session, workspace.local
         self._turn_file = _turn_file(workspace.layout, event)
         self._told = f"told:{event.subagent!a}:{self.repo.root!a}:"
+        self._lines = f"lines:{self.repo.root!a}:"
         self._command = f"began:{crc32(event.shell_line.encode(errors='replace'))}"
 
     def noted(self, key: str) -> str | None:
@@ -128,7 +128,7 @@ class Session:
                 if entry.name.startswith(_TURN) and entry.stat().st_mtime < time.time() - _WEEK:
                     os.unlink(entry)
         # By this, `suggest` knows the conversation as ours after its worktree is removed.
-        self._local.note_session(self.id, "worktree", json.dumps(self.workspace.layout.repo.root))
+        self._local.note_session(self.id, "worktree", json.dumps(self.repo.root))
         self._local.note_session(self.id, "began", _mark(self.workspace.layout, time.time()))
 
     def before_tool(self, changed: Iterable[str]) -> None:
@@ -221,14 +221,19 @@ class Session:
         """Keeps the lines of those files that the agent wasn't the last to change."""
         for path in list(paths)[:_MOST_SET_ASIDE]:
             if not self._is_as_left(path):
-                key = ascii(["lines", self.repo.root, path])
+                key = self._lines + json.dumps(path)
                 self._local.note_session(self.id, key, " ".join(self._checksums(path)))
 
     def was_there(self, path: str, line: int, count: int) -> bool:
-        """Whether these lines, or without a `line` all of them, are among those set aside."""
-        if (kept := self.noted(ascii(["lines", self.repo.root, path]))) is None:
-            return False
-        then, now = kept.split(), self._checksums(path)
+        """Whether these lines, or without a `line` all of them, are among those set aside.
+
+        Those of a file that is gone count too, since it may have been renamed.
+        """
+        now, then = self._checksums(path), list[str]()
+        for key, kept in self._local.session_notes(self.id, self._lines).items():
+            owner = json.loads(key.removeprefix(self._lines))
+            if owner == path or (line and not os.path.lexists(f"{self.repo.root}/{owner}")):
+                then += kept.split()
         added = Counter(now) - Counter(then)
         return added.keys().isdisjoint(now[line - 1 : line - 1 + count]) if line else now == then
 

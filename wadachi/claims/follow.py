@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice, takewhile
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from wadachi.claims.history import History, Listing
 from wadachi.claims.prose.documents import is_page
@@ -19,6 +19,7 @@ from wadachi.claims.prose.source_text import is_source, is_test
 from wadachi.records.anchor_spec import covers, glob_start, is_glob
 from wadachi.storage.git.log import UNCOMMITTED, Change
 from wadachi.storage.git.snapshot import Snapshot, is_blob
+from wadachi.value import NamedTuple
 
 _MOVES_FOLLOWED = 20
 _VERSIONS_PARSED = _VERSIONS_KEPT = 100

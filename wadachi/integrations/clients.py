@@ -78,7 +78,7 @@ class Client(NamedTuple):
     def context(self, event: str, text: str) -> Json:
         """A reply with text for the model. We cut a long one, or only a preview would show."""
         text = _inert(text)  # first, since it makes the text longer
-        encoding, unit = ("utf-8", 1) if self.counts_bytes else ("utf-16-le", 2)
+        encoding, unit = ("utf-8", 1) if self.counts_bytes else ("utf-16", 2)
         encoded = text.encode(encoding, "replace")
         if len(encoded) > unit * self.context_limit:
             note = "\n[Cut to fit. `wadachi prime` prints all of it.]"

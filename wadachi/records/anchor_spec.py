@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from wadachi.records.model import Anchor
 
-_CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
+_CHOICE = r"\{([^{},]*,[^{}]*)\}"
 _MOST_EXPANSIONS = 4096
 
 
@@ -43,7 +43,7 @@ def is_glob(path: str) -> bool:
 
     Brackets and braces without a comma are common in names: `[slug].tsx`, `{{project}}/`.
     """
-    return "*" in path or "?" in path or ("{" in path and bool(_CHOICE.search(path)))
+    return "*" in path or "?" in path or ("{" in path and bool(re.search(_CHOICE, path)))
 
 
 def is_glob_anchor(anchor: Anchor) -> bool:
@@ -75,10 +75,10 @@ def _alternatives(glob: str) -> tuple[str, ...]:
     for text in globs:  # The loop appends to this list.
         if len(globs) > _MOST_EXPANSIONS:
             return (glob,)
-        if choice := _CHOICE.search(text):
+        if choice := re.search(_CHOICE, text):
             before, after = text[: choice.start()], text[choice.end() :]
             globs += (before + word.strip() + after for word in set(choice[1].split(",")))
-    return tuple(sorted({text for text in globs if not _CHOICE.search(text)}))
+    return tuple(sorted({text for text in globs if not re.search(_CHOICE, text)}))
 
 
 def _glob_matches(glob: str, path: str) -> bool:

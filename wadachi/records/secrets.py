@@ -7,7 +7,9 @@ the words that it needs.
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from wadachi.value import NamedTuple
 
 MASK = "[secret]"
 STORED_MASK = "(secret-withheld)"  # In frontmatter, YAML would read square brackets as a list.

@@ -8,11 +8,12 @@ import codecs
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from wadachi.errors import GitError
 from wadachi.storage.git.program import among, lines
 from wadachi.storage.git.runner import Git
+from wadachi.value import NamedTuple
 
 ALL_REFS, ALL_BRANCHES, ALL_REFLOGS = "--all", "--branches", "--reflog"
 UNCOMMITTED = ""  # stands for a commit, in a comparison that is not one commit's

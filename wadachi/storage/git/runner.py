@@ -12,7 +12,7 @@ from wadachi.storage.layout import first_line
 from wadachi.value import NamedTuple
 
 LINK, SUBMODULE, FOLDER = "120000", "160000", "040000"  # modes
-_WORKTREE = re.compile(r"(?ms)^worktree (.*?)\n(?:bare$|HEAD (\w+)\n(?:branch refs/heads/(\S+))?)")
+_WORKTREE = r"(?ms)^worktree (.*?)\n(?:bare$|HEAD (\w+)\n(?:branch refs/heads/(\S+))?)"
 _BRANCHES = ("refs/heads", "refs/remotes")
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -132,7 +132,7 @@ class Git(Program):
         listed = os.fsdecode(self.run("worktree", "list", "--porcelain"))  # `-z` needs git 2.36.
         return [
             Worktree(root, head, branch or None)
-            for folder, head, branch in _WORKTREE.findall(listed)
+            for folder, head, branch in re.findall(_WORKTREE, listed)
             if head and (root := os.path.realpath(folder)) != self.repo.root
         ]
 
