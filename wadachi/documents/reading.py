@@ -18,6 +18,7 @@ from wadachi.documents.items import Item, Source
 from wadachi.documents.links import DocumentLinks
 from wadachi.records import reader
 from wadachi.records.adr import vocabulary
+from wadachi.records.adr.status import UNDECIDED
 from wadachi.records.document import read_sections
 from wadachi.records.ids import derived_id
 from wadachi.records.markdown import Heading, Markdown, plain
@@ -218,6 +219,10 @@ def _record(item: Item, kind: str, ids: Mapping[Item, str]) -> Record:
     wanted = ("title", "body", "created", "tags", "importance")
     status = values.get("status", blank.status) if kind == item.type else blank.status
     successor = ids.get(item.successor) if item.successor else None
+    links = [{"rel": rel, "to": ids[to], "note": note} for rel, to, note in item.links if to in ids]
+    for rel, other, _ in () if status in UNDECIDED else item.ties:
+        if rel == "supersedes" and re.fullmatch(ID_PATTERN, other.name or ""):
+            links.append({"rel": rel, "to": other.name or ""})  # It may be another repository's.
     return amended(
         blank,
         **{name: values[name] for name in wanted if name in values},
@@ -227,7 +232,7 @@ def _record(item: Item, kind: str, ids: Mapping[Item, str]) -> Record:
         status=status_when_superseded(kind, status) if successor else status,
         superseded_by=successor,
         anchors=agent_files.where_it_applies(item),
-        links=[{"rel": r, "to": ids[to], "note": note} for r, to, note in item.links if to in ids],
+        links=links,
         fields=blank.fields | read_sections(values["body"], TYPES[kind].sections),
     )
 

@@ -108,7 +108,8 @@ def personal_source(workspace: Workspace) -> Iterator[Source | None]:
 def source_views(workspace: Workspace) -> list[View]:
     """The sources that can be read. The others are named in warnings."""
     views: dict[str, View] = {}  # by commit, which those in this repository lack
-    for listed in workspace.config.sources:
+    # Those in this repository come first, since they may supersede the others' records.
+    for listed in sorted(workspace.config.sources, key=lambda listed: bool(listed.url)):
         try:
             views[listed.commit] = open_source(workspace, listed, views.get(listed.commit))
         except (WadachiError, OSError) as error:
@@ -182,7 +183,8 @@ def _pinned(workspace: Workspace, commit: str) -> Cache:
     folder = copy_folder(workspace.layout, commit)
     if not (store := first_line(os.path.join(folder, "store"))):
         raise NotFound(f"It is not fetched at {commit[:10]}.", f"Run `{FETCH}`.")
-    superseded = View(workspace.cache).superseding_elsewhere()
+    ours = filter(None, [workspace.cache, workspace.caches.get(DOCUMENTS_FILE)])
+    superseded = [pair for cache in ours for pair in View(cache).superseding_elsewhere()]
     name = f"{commit}-{zlib.crc32(ascii(superseded).encode()):08x}.db"
     if not (cache := workspace.caches.get(name)):
         layout = Layout(Repository(os.path.join(folder, "files"), folder, folder), store)
@@ -222,7 +224,8 @@ def read_only(workspace: Workspace, record: Record) -> ReadOnly:
     place = f"{record.path}:{record.fields['line']}" if "line" in record.fields else record.path
     error = ReadOnly(
         f"{record.id} belongs to the source {listed.name}, which wadachi only reads.",
-        f"Edit {place} in {listed.url}, and then run `wadachi source update`."
+        f"Edit {place} in {listed.url}, and then run `wadachi source update`. "
+        f"To overrule it here, write a record with `--supersedes {record.id}`."
         if listed.url
         else f"Edit {place} itself. `git log` has its history.",
     )

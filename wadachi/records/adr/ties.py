@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wadachi.records.adr import vocabulary
 from wadachi.records.adr.vocabulary import STATUS, VERB
-from wadachi.records.names import ADR_PREFIX
+from wadachi.records.names import ADR_PREFIX, ID_PATTERN
 
 IN_PART = "supersedes it in part"
 _IN_PART_MEANS = {"supersedes": "refines", "superseded_by": "refined_by"}
@@ -19,9 +19,10 @@ _LINK = (
 )
 _BY_NUMBER = rf"\b(?P<prefix>{ADR_PREFIX})(?P<number>\d{{1,6}})(?![\da-zA-Z]|-\d)"
 MENTION = f"{_LINK}|{_BY_NUMBER}"
-# After a verb, a bare number or file name counts as well; a date or `3 cron jobs` does not.
+# After a verb, a bare number, file name or id counts as well; a date or `3 cron jobs` does not.
 _OTHER_END = re.compile(
-    rf"{_LINK}|(?P<file>[\w./-]+\.(?:md|rst|adoc)\b|\b\d{{3,8}}-[^\W\d][\w-]*)|{_BY_NUMBER}"
+    rf"{_LINK}|(?P<file>[\w./-]+\.(?:md|rst|adoc)\b|\b\d{{3,8}}-[^\W\d][\w-]*|\b{ID_PATTERN}\b)"
+    rf"|{_BY_NUMBER}"
     r"|(?:^|[,&]|\band|\b[Dd]ecisions?|\bADRs)[\s:*_\[#]*+(?P<bare>\d{1,6})(?![^\[\]]*\]\()"
     r"(?=[*_]*(?:\]?\s*(?:$|[,&)]|and\b)|\.(?:\s|$)|:)|(?<=0\d\d)\b|(?<=0\d\d\d)\b)"
 )
