@@ -158,6 +158,7 @@ def all_text(place):
         ("user_hunt.md", "name: hunt"),
         ("user_hunt.md", "type:\nproject: shop\ndescription: Their file type: reference"),
         ("user/hunt.md", "name: hunt"),
+        ("CLAUDE.local.md", "name: hunt"),
     ],
 )
 def test_a_note_about_the_user_is_set_apart_however_it_says_so(name, header):

@@ -148,6 +148,7 @@ def test_only_the_users_own_words_are_offered(project, talk, heard):
     talk(
         *(row | {flag: True} for flag in ("isMeta", "isSidechain", "isCompactSummary")),
         ("user", [{"type": "tool_result", "content": NOT_THEIRS, "is_error": True}]),
+        row | {"origin": {"kind": "task-notification"}},
         f"Stop hook feedback:\n{NOT_THEIRS}",
         f"<system-reminder>{NOT_THEIRS}</system-reminder>Go on",
         f"<bash-stdout>{NOT_THEIRS}</bash-stdout>",
@@ -159,6 +160,9 @@ def test_only_the_users_own_words_are_offered(project, talk, heard):
     talk(wrapped, f"# AGENTS.md instructions for /x\n\n{NOT_THEIRS}", client=codex)
     hook = {"type": "hook.end", "data": {"output": {"decision": "block", "reason": NOT_THEIRS}}}
     talk(hook, NOT_THEIRS, client=copilot)
+    talk({"type": "user.message", "agentId": "a", "data": {"content": NOT_THEIRS}}, client=copilot)
+    delegated = talk(NOT_THEIRS, client=codex)
+    delegated.write_text(delegated.read_text().replace('"id":', '"source": {"subagent": 1}, "id":'))
     assert [found["text"] for found in heard()] == [PNPM]
 
 
