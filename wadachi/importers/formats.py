@@ -84,8 +84,6 @@ def _file(workspace: Workspace, path: str) -> Source:
         return _database(path)
     if start.startswith(b"\x1f\x8b"):
         return _archive(path)
-    if name == _MANIFEST and _exported_counts(folder):
-        return _folder(workspace, folder)
     source = _documents(workspace, folder, [name])
     source.description = "a markdown file" if is_markdown(name) else "a file"
     return source
