@@ -191,3 +191,13 @@ def test_a_file_written_by_hand_may_supersede_its_decision(team, store):
     (hit,) = store.query("managed queues")
     assert (hit.record.title, hit.via["id"]) == ("We run RabbitMQ", old.id)
     assert store.why("RabbitMQ")[0].replaces[0].record.id == old.id
+
+
+def test_a_decision_record_may_supersede_its_rule_once_it_is_accepted(team, platform, store):
+    text = f"# 1. Print\n\nStatus: Proposed\nSupersedes {platform.rule.id}\n\n## Decision\n\nDo.\n"
+    team.write("adr/0001-print.md", text)
+    sources.add(store.workspace, "adr")
+    assert store.get(platform.rule.id).status == "active"
+    team.replace("adr/0001-print.md", "Proposed", "Accepted")
+    assert store.get(platform.rule.id).superseded_by == store.get("adr/0001-print.md").id
+    assert "supersedes “No print” of org" in team.run("audit", "--base", "HEAD", "--json").stdout

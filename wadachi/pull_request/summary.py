@@ -29,11 +29,11 @@ from wadachi.records.secrets import redacted
 from wadachi.records.types import SECTION, counted
 from wadachi.rules.changes import change_findings
 from wadachi.storage import files
-from wadachi.storage.cache.view import Entry, Filter, View
+from wadachi.storage.cache.view import ANY, Entry, Filter, View
 from wadachi.storage.config import CONFIG_FILE, FAIL_ON, Listed
 from wadachi.storage.git.snapshot import Diff, Snapshot
 from wadachi.storage.layout import MARKER
-from wadachi.storage.sources import FETCH, source_views
+from wadachi.storage.sources import FETCH, Joined, source_views
 from wadachi.storage.workspace import Workspace
 from wadachi.upkeep.sources import Difference, differences, records_of
 
@@ -107,7 +107,7 @@ def _on_the_store(scope: Scope) -> Iterator[Finding]:
         if workspace.has_store:
             yield from _relisted_sources(scope, then.config.sources)
             yield from _edited_sources(scope, then.config.sources)
-            yield from _superseded_in_sources(workspace, then.view(), view)
+            yield from _superseded_in_sources(scope)
     yield from _losses(scope, gone)
     for record in added:
         message = "new" if record.status == "active" else f"new, {record.status}"
@@ -242,14 +242,15 @@ def _in_source(found: Difference, name: str) -> Finding:
     )
 
 
-def _superseded_in_sources(workspace: Workspace, then: View, now: View) -> Iterator[Finding]:
-    """A record that the branch takes out of force without touching its file."""
-    claims = set(now.superseding_elsewhere()) - set(then.superseding_elsewhere())
-    for source in source_views(workspace) if claims else ():
-        for old in source.load(source.replaced_by(heir for _, heir in claims)):
-            (heir,) = now.load(now.with_ids([old.superseded_by or ""]).values())
-            message = f"it supersedes “{old.title}” of {scope_of(old)}{lost_check(old)}"
-            yield _about(heir, change("retired", message))
+def _superseded_in_sources(scope: Scope) -> Iterator[Finding]:
+    """A source's record that the branch takes out of force without touching that source."""
+    joined = Joined(scope.workspace, scope.tree.view)
+    for source in source_views(scope.workspace):
+        for old in source.load(source.replaced(ANY)):
+            for heir in joined.load(joined.with_ids([old.superseded_by or ""]).values()):
+                if heir.path in scope.diff.paths and not source.with_ids([heir.id]):
+                    message = f"it supersedes “{old.title}” of {scope_of(old)}{lost_check(old)}"
+                    yield _about(heir, change("retired", message))
 
 
 def _new_silencers(diff: Diff) -> Iterator[Finding]:
