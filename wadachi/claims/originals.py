@@ -13,6 +13,7 @@ from wadachi.documents.reading import is_document, read_documents
 from wadachi.records.ids import imported_ids
 from wadachi.records.model import Record, headline
 from wadachi.records.names import import_mark
+from wadachi.storage.files import text_of
 from wadachi.storage.git.snapshot import Snapshot
 
 
@@ -44,8 +45,7 @@ def outdated_imports(scope: Scope, digests: Mapping[str, str]) -> Iterator[Findi
 
 
 def _items(tree: Snapshot, folder: str, paths: list[str]) -> list[Item]:
-    contents = tree.contents(paths)
-    texts = ((path[len(folder) :], data.decode(errors="replace")) for path, data in contents)
+    texts = ((path.removeprefix(folder), text_of(data)) for path, data in tree.contents(paths))
     root = os.path.normpath(os.path.join(tree.workspace.layout.repo.root, folder))
     is_vault = os.path.isdir(os.path.join(root, ".obsidian"))
     source = read_documents(Source("markdown"), texts, root.replace(os.sep, "/"), is_vault=is_vault)

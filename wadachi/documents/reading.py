@@ -3,7 +3,6 @@
 `import` takes the items. A source takes records, which are read where they are.
 """
 
-import codecs
 import posixpath
 import re
 from collections import Counter, defaultdict
@@ -178,12 +177,6 @@ def _stated_type(page: Page) -> str | None:
     stated = (value for key, value in page.fields.items() if canonical_key(key) == "type")
     word = coerce.text(next(stated, ""))
     return "decision" if word.lower() == "adr" else type_named(word)
-
-
-def text_of(data: bytes) -> str:
-    """A stray byte doesn't keep a document from being found, since it is never written back."""
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if is_wide else "utf-8-sig", "replace")
 
 
 def records_in(

@@ -18,7 +18,7 @@ from wadachi.claims.prose.markdown import silencer_in
 from wadachi.claims.scope import Scope, not_read
 from wadachi.claims.texts import chosen_documents
 from wadachi.code import ranges
-from wadachi.documents.reading import is_document, records_in, text_of
+from wadachi.documents.reading import is_document, records_in
 from wadachi.errors import NotFound
 from wadachi.history.scratch_store import store_at
 from wadachi.pull_request import changes
@@ -31,6 +31,7 @@ from wadachi.rules.changes import change_findings
 from wadachi.storage import files
 from wadachi.storage.cache.view import ANY, Entry, Filter, View
 from wadachi.storage.config import CONFIG_FILE, FAIL_ON, Listed
+from wadachi.storage.files import text_of
 from wadachi.storage.git.snapshot import Diff, Snapshot
 from wadachi.storage.layout import MARKER
 from wadachi.storage.sources import FETCH, Joined, source_views

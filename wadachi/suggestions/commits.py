@@ -13,6 +13,7 @@ from wadachi.dates import iso
 from wadachi.recall import reasons
 from wadachi.recall.reasons import Reason, Remains, code_lines, is_comment
 from wadachi.records.secrets import redacted
+from wadachi.storage.files import text_of
 from wadachi.storage.git import log
 from wadachi.storage.git.log import Edit, Patch
 from wadachi.storage.workspace import Workspace
@@ -79,7 +80,7 @@ class _Code:
         self.file = lru_cache(maxsize=500)(self._read)
 
     def _read(self, path: str) -> _File:
-        text = dict(self._tree.contents([path])).get(path, b"").decode("utf-8-sig", "replace")
+        text = text_of(dict(self._tree.contents([path])).get(path, b""))
         marked = _LONG_COMMENT.sub(lambda found: "// " + found[0].replace("\n", "\n// "), text)
         lines = [line.strip() for line in marked.split("\n")]
         return _File(lines, code_lines(lines))

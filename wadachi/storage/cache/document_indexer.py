@@ -6,12 +6,13 @@ import sqlite3
 from collections.abc import Callable, Sequence
 
 from wadachi import limits
-from wadachi.documents.reading import is_document, records_in, text_of
+from wadachi.documents.reading import is_document, records_in
 from wadachi.errors import Unreadable
 from wadachi.records.ids import content_key
 from wadachi.records.model import Record
 from wadachi.records.reader import Reading
 from wadachi.storage.cache.indexer import Indexer
+from wadachi.storage.files import text_of
 from wadachi.storage.git.runner import Git
 
 _USERS_RULES = ("~/.gitconfig", "~/.config/git/config", "~/.config/git/ignore")
