@@ -118,3 +118,31 @@ def test_a_clone_that_never_had_a_journal_misses_none(repo):
     for line in ("status", "init", "status"):
         clone.run(line)
         assert clone.json("recover")["complete"]
+
+
+@pytest.mark.parametrize("alices_day", [2, 5])
+def test_a_revert_that_a_pull_overtook_was_not_thrown_away(team, alices_day):
+    team.on(alices_day)
+    team.alice.run("decision", "update", "1", "--importance", "10")
+    team.alice.run("sync")
+    team.on(3)
+    team.bob.run("decision", "update", "1", "--summary", "Ask")
+    team.on(4)
+    team.bob.run("revert", "decision:1")
+    team.on(6)
+    team.bob.git("pull", "-q")
+    assert marks(team.bob) == [False] * 4 and team.bob.lost() == []
+    assert team.bob.json("history", "decision:1")["versions"][0]["author"] == "Alice"
+    assert team.bob.json("show", "decision:1", "--at", "2025-03-06")["importance"] == 10
+
+
+def test_a_rebased_change_is_listed_once_even_if_its_text_is_written_again(team):
+    team.on(2)
+    team.alice.run("decision", "update", "1", "--importance", "10")
+    team.alice.run("sync")
+    team.bob.run("decision", "update", "1", "--summary", "Ask")
+    team.bring_together("rebase")
+    team.on(3)
+    for _ in range(2):
+        team.bob.run("revert", "decision:1")
+    assert marks(team.bob) == [False] * 5

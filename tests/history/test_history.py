@@ -2,6 +2,7 @@
 
 import sys
 import time
+from itertools import count, pairwise
 
 import pytest
 
@@ -131,6 +132,26 @@ def test_versions_of_one_second_are_put_in_order(repo, monkeypatch):
         frozen.setattr("time.time", lambda: 1_740_787_200.5)
         record = repo.json("memory", "update", "pool.md", "--content", "three")
     assert repo.bodies(record) == ["one", "two", "three"]
+
+
+@pytest.mark.parametrize(
+    "steps", ["A B A commit C commit", "A B C commit A commit", "A commit B typed A typed C"]
+)
+def test_a_text_that_comes_back_within_one_second_keeps_its_place(repo, monkeypatch, steps):
+    """`typed` commits a text that the journal never saw."""
+    ticks = count()
+    monkeypatch.setattr("time.time", lambda: 1_740_787_200 + next(ticks) / 10**6)
+    record, text = repo.add("Pool", "First"), "First"
+    for step, after in pairwise([*steps.split(), None]):
+        if step in ("commit", "typed"):
+            repo.commit(date="2025-03-01T00:00:00Z")
+        elif after == "typed":
+            repo.replace(record["path"], f"\n{text}\n", f"\n{(text := step)}\n")
+        else:
+            repo.update(record, text := step)
+    assert repo.bodies(record) == ["First", *filter(str.isupper, steps.split())]
+    events = repo.json("activity", "--since", "2025-01-01")["records"]
+    assert [one["commit"] for one in events] == [one["commit"] for one in repo.versions(record)]
 
 
 def test_autocommit_commits_just_the_written_file(repo):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from wadachi.errors import Unreadable
 from wadachi.history import facts, version_feed
 from wadachi.history.facts import Edit, Effect, Text, edit_between, effect, facts_of, unmet
-from wadachi.history.runs import CHANGES, Run, uncommitted
+from wadachi.history.runs import CHANGES, Commits, Run
 from wadachi.history.version_index import Row, VersionIndex, indexed_name
 from wadachi.records.model import Record, amended
 from wadachi.records.reader import read_record
@@ -96,7 +96,7 @@ class Judge:
             versions = self._elsewhere[run.last.id]
             # A text that git brought over, as `merge --squash` does, looks like a hand edit.
             is_brought = run.last.action == "edit" and run.last.key in (r.key for r in versions)
-            if not is_brought and (rest := uncommitted(run, versions)):
+            if not is_brought and (rest := Commits(versions).rest_of(run)):
                 rests.append(rest)
         # The journal doesn't know the last changes of the records that wait in the outbox.
         waiting = outbox.waiting(self._workspace.layout)

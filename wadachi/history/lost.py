@@ -13,7 +13,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from wadachi import dates
-from wadachi.history.runs import Run, runs_of, uncommitted
+from wadachi.history.runs import Commits, Run, runs_of
 from wadachi.history.version_index import Row, VersionIndex
 from wadachi.records.model import Record
 from wadachi.records.types import CONFIRMED
@@ -149,10 +149,10 @@ def _loose_runs(record_id: str, history: list[Row], entry: Entry | None) -> Iter
     """
     deletions = (row.time for row in history if row.source == "journal" and row.action == "delete")
     deleted = 0 if entry else max(deletions, default=0)
-    commits = [row for row in history if row.source == "branch"]
+    commits = Commits(history)
     for run in runs_of(history):
         is_gone = run.last.id == record_id and run.last.key not in (None, entry and entry.key)
-        if is_gone and run.last.time > deleted and (rest := uncommitted(run, commits)):
+        if is_gone and run.last.time > deleted and (rest := commits.rest_of(run)):
             yield rest
 
 
@@ -189,7 +189,7 @@ def stray_edits(workspace: Workspace, view: View) -> list[tuple[Entry, Row]]:
         for history in map(index.of, journaled - view.with_ids(journaled).keys()):
             commits = [row for row in history if row.source == "branch"]
             for whole in runs_of(history) if commits and not commits[-1].blob else ():
-                if (edit := uncommitted(whole, commits)) and edit.keys[0] and edit.last.blob:
+                if (edit := Commits(commits).rest_of(whole)) and edit.keys[0] and edit.last.blob:
                     suspects += [(row, edit) for row in index.commits_after(edit.last)]
         here = view.with_ids(row.id for row, _ in suspects)
         if not (suspects := [(row, run) for row, run in suspects if row.id in here]):

@@ -1,15 +1,17 @@
-"""Groups a record's journal entries into runs, and finds out which of them the store went on from.
+"""Groups a record's journal entries into runs, and finds the commits that hold them word for word.
 
-Most are settled by their content keys, because a commit or the file holds them word for word.
+Commits are dated to the second and by any clock. So an entry is placed among them by the commit
+that was HEAD when it was made, or by the text that it began with, and only then by dates.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
 
-from wadachi.history.version_index import Fate, Row
+from wadachi.history.version_index import Row
+from wadachi.value import NamedTuple
 
 CHANGES = ("write", "edit", "delete")
-Read = Callable[[Row], bytes | None]
 
 
 class Run(NamedTuple):
@@ -47,116 +49,78 @@ def runs_of(history: Sequence[Row]) -> list[Run]:
     return sorted(map(Run, runs), key=lambda run: run.last.time)
 
 
-def uncommitted(run: Run, commits: Sequence[Row]) -> Run | None:
-    """What remains of a run after the last of its texts that one of `commits` has exactly.
+class Commits:
+    """One record's committed versions, parents first. Each is named by its place in `rows`."""
 
-    Texts are matched in order, since a change may return to a text that was committed before.
-    """
-    start, done = _first_after(run.steps[0], commits), 0
-    places: dict[str | None, list[int]] = {}
-    for at in range(start, len(commits)):
-        places.setdefault(commits[at].key, []).append(at)
-    for count, step in enumerate(run.steps, 1):
-        if later := [at for at in places.get(step.key, ()) if at >= start]:
-            start, done = later[0] + 1, count
-    steps = run.steps[done:]
-    return Run(steps, [*run.commits, *commits[start:]]) if steps else None
+    def __init__(self, history: Sequence[Row]) -> None:
+        committed = (row for row in history if row.source == "branch")
+        self.rows = sorted(committed, key=lambda row: row.rowid or 0)
+        self.places = {row.commit_id: at for at, row in enumerate(self.rows)}
+        self.with_key: dict[str | None, list[int]] = {}
+        for at, row in enumerate(self.rows):
+            self.with_key.setdefault(row.key, []).append(at)
+        journaled = (row for row in history if row.source == "journal")
+        # The steps that the next one replaced before HEAD had moved.
+        self._replaced = {one for one, after in pairwise(journaled) if one.head == after.head}
 
+    def came_before(self, at: int, step: Row, *, surely: bool = True) -> bool:
+        """Unless HEAD tells, a commit of the step's own second may be earlier or later."""
+        if step.head in self.places:
+            return at <= self.places[step.head]
+        return self.rows[at].rank + (1 if surely else 0) <= step.time
 
-def _first_after(step: Row, commits: Sequence[Row]) -> int:
-    """The place of the first commit that may be later than a change.
+    def holders(self, runs: Sequence[Run]) -> dict[Row, int]:
+        """The commit that holds each step, if one does. A text may come back, so order counts."""
+        by_key = defaultdict(list)
+        for number, run in enumerate(runs):
+            start = self._first_after(run.steps[0])
+            for step in run.steps:
+                by_key[step.key].append((step, number, start))
+        found, reached = {}, dict[int, float]()  # for each run, the time of its last held step
+        for at, commit in enumerate(self.rows):
+            able = {
+                step: number
+                for step, number, start in by_key[commit.key]
+                if start <= at and step not in found and step.time >= reached.get(number, step.time)
+                if self._may_hold(at, step)
+            }
+            if able:
+                step = self.taken_by(commit, sorted(able, key=lambda step: step.time))
+                found[step], reached[able[step]] = at, step.time
+        return found
 
-    Commits are dated to the second and by any clock, so the commit that the change started from
-    says more than their dates do.
-    """
-    bases = [at for at, commit in enumerate(commits) if commit.key == step.old_key]
-    surely_earlier = [at for at in bases if commits[at].rank + 1 <= step.time]
-    if surely_earlier:
-        return surely_earlier[-1] + 1
-    if step.old_key is None:
-        return 0
-    recent = next((at for at, c in enumerate(commits) if c.rank + 1 > step.time), len(commits))
-    return bases[0] + 1 if bases and commits[bases[0]].rank <= step.time else recent
+    def taken_by(self, commit: Row, steps: Sequence[Row]) -> Row:
+        """Of several steps that left the same text, the last that was made before the commit."""
+        taken = steps[0]
+        for step in steps:
+            if step.time < commit.time or step.head in self.places or taken in self._replaced:
+                taken = step
+        return taken
 
+    def rest_of(self, run: Run, held: dict[Row, int] | None = None) -> Run | None:
+        """What remains of a run after the last step that a commit holds."""
+        held = self.holders([run]) if held is None else held
+        done = max((count for count, step in enumerate(run.steps, 1) if step in held), default=0)
+        if not (steps := run.steps[done:]):
+            return None
+        start = max(self._first_after(steps[0]), held[run.steps[done - 1]] + 1 if done else 0)
+        return Run(steps, [*run.commits, *self.rows[start:]])
 
-def with_fates(
-    journaled: list[Row], committed: list[Row], current_key: str | None, read: Read
-) -> list[Row]:
-    """The journal's rows, each with its fate. One that a rebase or recovery repeats is left out."""
-    if not journaled:
-        return journaled
-    history = [*committed, *journaled]
-    runs, fates = runs_of(history), dict[Row, Fate]()
-    repeated: set[Row] = set()
-    kept: list[Row] = []  # the later steps that the store went on from
-    wanted = {current_key}  # the file's text, and those that such steps began from
-    if runs and current_key not in {None, *(row.key for row in history)}:
-        wanted = {runs[-1].last.key}  # The file is ahead of the journal.
-    for run in reversed(runs):
-        ends = [count for count, step in enumerate(run.steps, 1) if step.key in wanted]
-        wanted -= {step.key for step in run.steps}
-        rest = Run(run.steps[max(ends, default=0) :])
-        if rest.steps and _was_redone(rest, kept, committed):
-            fates |= dict.fromkeys(rest.steps, "draft")
-            repeated.add(rest.last)
-        elif rest.steps and (loose := uncommitted(rest, committed)):
-            found, twins = _fates_by_text(loose, kept, history, read)
-            fates |= found
-            repeated |= twins
-        kept += [step for step in run.steps if step not in fates]
-        if (first := run.steps[0]) not in fates:
-            wanted.add(first.old_key)
-            if first.action == "edit":  # A new journal begins with the text that the last one had.
-                wanted.add(first.key)
-    # The text of a rewritten commit shares the fate of the write that began from it.
-    by_start = {run.steps[0].old_key: fates.get(run.steps[0]) for run in runs}
-    for row in journaled:
-        if row.action == "checkout" and (fate := by_start.get(row.key)):
-            fates[row] = fate
-            if fate == "draft":
-                repeated.add(row)
-    return [row._replace(fate=fates.get(row)) for row in journaled if row not in repeated]
+    def _may_hold(self, at: int, step: Row) -> bool:
+        """A commit that the step's own author made may have been given an earlier date."""
+        is_own = step.head not in self.places and self.rows[at].author == step.author
+        return is_own or not self.came_before(at, step)
 
-
-def _was_redone(run: Run, kept: list[Row], committed: list[Row]) -> bool:
-    """Whether a later write, such as a recovery, had to make the same change again."""
-    for step in kept:
-        same = (step.old_key, step.key, step.branch) == (run.keys[0], run.last.key, run.last.branch)
-        if same and step.action == "write":
-            times = (commit.rank for commit in committed if commit.key in run.keys[1:])
-            return not any(time <= step.time for time in times)
-    return False
-
-
-def _fates_by_text(
-    run: Run, kept: list[Row], history: list[Row], read: Read
-) -> tuple[dict[Row, Fate], set[Row]]:
-    """The fates of steps whose text is nowhere, and those of them that a rebased commit repeats.
-
-    A later commit or hand edit by the same author may still have carried their change on.
-    """
-    written = {row.key for row in history if row.source == "journal" and row.action == "write"}
-    later = [row for row in (*run.commits, *kept) if row.author == run.last.author]
-    later.sort(key=lambda row: int(row.rank))
-    fates: dict[Row, Fate] = dict.fromkeys(run.steps, "discarded")
-    twins: set[Row] = set()
-    if not (heirs := [row for row in later if row.blob and row.key not in written]):
-        return fates, twins
-    from wadachi.history import facts  # It loads YAML.
-
-    keys = {*run.keys, *(key for row in heirs for key in (row.key, *row.parent_keys))}
-    texts = {r.key: facts.text_of(read(r), r.path) for r in history if r.blob and r.key in keys}
-    own = [texts.get(key, facts.NO_TEXT) for key in run.keys]
-    for heir in heirs:
-        base = next(iter(heir.parent_keys), None)
-        edit = facts.edit_between(texts.get(base, facts.NO_TEXT), texts[heir.key])
-        whole, partly = facts.steps_within(own, edit)
-        if heir.source == "branch" and base not in run.keys and partly:
-            fates |= {step: "draft" for step in run.steps[:partly] if step in fates}
-            if whole:
-                twins.add(run.steps[whole - 1])
-        elif heir == later[0] and facts.builds_on(own, edit, same_branch=True):
-            return {}, set()
-        else:
-            fates = {step: fate for step, fate in fates.items() if step not in run.steps[:whole]}
-    return fates, twins
+    def _first_after(self, step: Row) -> int:
+        """The first commit that may be later than the step."""
+        bases = self.with_key.get(step.old_key, [])
+        if step.head in self.places:
+            return self.places[step.head] + 1
+        if earlier := [at for at in bases if self.came_before(at, step)]:
+            return earlier[-1] + 1
+        if step.old_key is None:
+            return 0
+        if bases and self.came_before(bases[0], step, surely=False):
+            return bases[0] + 1
+        later = (at for at in range(len(self.rows)) if not self.came_before(at, step))
+        return next(later, len(self.rows))

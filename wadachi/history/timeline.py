@@ -4,14 +4,12 @@ They come from the branch's commits and from the journal. After parallel edits, 
 by date may be someone else's, which this one never saw.
 """
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from wadachi.history.runs import Read, with_fates
+from wadachi.history.fates import Fates, Read
+from wadachi.history.runs import Commits
 from wadachi.history.version_index import Row
-
-_Places = dict[str | None, list[int]]  # the positions of the journal's entries with each text
 
 
 class _Node:
@@ -30,17 +28,17 @@ def timeline(
     """
     journaled = [row for row in rows if row.source == "journal"]
     committed = [row for row in rows if row.source == "branch"]
+    commits = _commit_nodes(committed)
     if (ours := _from_this_line_of_work(journaled, committed, branch, current_key)) or committed:
-        journaled = with_fates(ours, committed, current_key, read)
+        journaled = ours
     elif not current_key:
         journaled = [row._replace(fate="other branch") for row in journaled]
-    commits = _commit_nodes(committed)
-    drafts = _draft_nodes(journaled, commits)
+    drafts = _draft_nodes(journaled, commits, current_key, read) if journaled else []
     for node in commits:  # A rebased or squashed commit keeps its first date.
         latest = max((parent.row.time for parent in node.parents), default=0)
         if node.row.time < latest and not node.is_held:
             node.row = node.row._replace(time=latest, authored=node.row.time)
-    places = _in_order([*drafts, *commits])
+    places = _in_order(drafts, commits, current_key)
     parents = [[places[p] for p in node.parents if places[p] < at] for node, at in places.items()]
     return Lineage([node.row for node in places], read, parents)
 
@@ -102,59 +100,44 @@ def _commit_nodes(committed: list[Row]) -> list[_Node]:
     return nodes
 
 
-def _draft_nodes(journaled: list[Row], commits: list[_Node]) -> list[_Node]:
+def _draft_nodes(
+    journaled: list[Row], nodes: list[_Node], current_key: str | None, read: Read
+) -> list[_Node]:
     """The journal's versions that no commit holds. The others give their commit its time."""
+    commits = Commits([*(node.row for node in nodes), *journaled])
+    fates = Fates(journaled, commits, current_key, read)
     drafts: list[_Node] = []
-    latest: dict[str | None, _Node] = {c.row.key: c for c in reversed(commits) if c.row.key}
+    latest: dict[str | None, _Node] = {c.row.key: c for c in reversed(nodes) if c.row.key}
     last: _Node | None = None  # the latest version that the store went on from
-    places: _Places = defaultdict(list)
-    for at, row in enumerate(journaled):
-        places[row.key].append(at)
-    for at, row in enumerate(journaled):
-        base, holder = _between_commits(journaled, at, places, latest.get(row.old_key), commits)
-        floor = base.place if base else -1
-        previous = None if row.fate else last
+    ahead = {*fates.holders.values(), len(nodes)}  # the commits that hold the rows to come
+    for row in journaled:
+        if twin := fates.repeated.get(row):
+            if twin.commit_id in commits.places:
+                latest.setdefault(row.key, nodes[commits.places[twin.commit_id]])
+            continue
+        base = latest.get(row.old_key)
+        for at in range(base.place + 1 if base else 0, min(ahead)):  # The text may have come back.
+            if nodes[at].row.key == row.old_key and commits.came_before(at, row, surely=False):
+                base = nodes[at]
+        floor, fate = base.place if base else -1, row.fate or fates.of.get(row)
+        previous = None if fate else last
         is_imported = previous and previous.row.action == "past"
         # The journal notes a hand edit against HEAD's text, but it was made on the last write.
         # Imported versions may name no earlier text, and form one line.
         follows = row.action == "edit" or (is_imported and not row.old_key)
         if follows and previous and (previous.row.source, previous.place) == ("journal", floor):
             base = previous
-        if holder:
-            _hold(node := holder, row, base)
+        if row in fates.holders:
+            _hold(node := nodes[fates.holders[row]], row, base)
+            ahead.remove(node.place)
         elif previous and previous.row.key == row.key and (is_imported or previous.place >= floor):
             node = previous
         else:
-            drafts.append(node := _Node(row, [base] if base else [], floor))
-        if not row.fate:
+            drafts.append(node := _Node(row._replace(fate=fate), [base] if base else [], floor))
+        if not fate:
             latest[row.key] = last = node
         latest.setdefault(row.key, node)
     return drafts
-
-
-def _between_commits(
-    journaled: list[Row], at: int, places: _Places, base: _Node | None, commits: list[_Node]
-) -> tuple[_Node | None, _Node | None]:
-    """The version that an entry started from, and the commit that holds it, if any does.
-
-    A text can come back, so the start may be a later commit than `base`. Git dates to the second.
-    """
-    row, first = journaled[at], base.place + 1 if base else 0
-    # Only of a record that began in this clone can a backdated commit be known to be ours.
-    began_here = not (journaled[0].old_key or journaled[0].message.startswith("Revert "))
-    for commit in (commit for commit in commits[first:] if not commit.is_held):
-        made = commit.row
-        is_ours = began_here and commit.place == first and made.author == row.author
-        rest = (journaled[place] for place in places[made.key] if place >= at)
-        writes = [one for one in rest if one.branch == row.branch and not one.fate]
-        if writes and (is_ours or writes[0].time < made.rank + 1):
-            # Of two writes of one text, a commit holds the one that had not been replaced yet.
-            is_replaced = any(one.time < made.rank + 1 for one in writes[1:])
-            is_replaced = is_replaced and journaled[at + 1].time < made.rank
-            return base, commit if writes[0] is row and not is_replaced else None
-        if made.key == row.old_key and made.rank <= row.time:
-            base = commit
-    return base, None
 
 
 def _hold(commit: _Node, write: Row, base: _Node | None) -> None:
@@ -169,15 +152,21 @@ def _hold(commit: _Node, write: Row, base: _Node | None) -> None:
         base = base.parents[0] if base.parents else None
 
 
-def _in_order(nodes: list[_Node]) -> dict[_Node, int]:
-    """Each version's position. A commit's date is cut to the second, so it counts as the end."""
+def _in_order(
+    drafts: list[_Node], commits: list[_Node], current_key: str | None
+) -> dict[_Node, int]:
+    """Each version's position."""
 
     def moment(node: _Node) -> float:
-        is_exact = node.is_held or node.row.source == "journal"
-        return node.row.time if is_exact else int(node.row.time) + 1
+        row = node.row
+        if row.source == "branch":  # Its date is cut to the second, so it counts as the end.
+            return row.time if node.is_held else int(row.time) + 1
+        # A pull may replace a draft with a commit that is older by date.
+        was_replaced = node.place < len(commits) - 1 and not row.fate and row.key != current_key
+        return min(row.time, moment(commits[-1])) if was_replaced else row.time
 
     places: dict[_Node, int] = {}
-    entered, stack = set(), sorted(nodes, key=moment)[::-1]
+    entered, stack = set(), sorted([*drafts, *commits], key=moment)[::-1]
     while stack:
         if (node := stack[-1]) in entered:
             places.setdefault(stack.pop(), len(places))

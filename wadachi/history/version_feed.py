@@ -74,7 +74,7 @@ def _journal_rows(entry: journal.Entry) -> Iterator[Row]:
         if note.blob or note.id not in written:
             facts = (note.id, note.path, note.blob, note.key, note.action)
             old_key = note.old_key or removed.get(note.id)
-            yield Row("journal", *made, *facts, branch, old_key, parents=old_key)
+            yield Row("journal", *made, *facts, branch, old_key, parents=old_key, head=entry.head)
 
 
 def read_branch(workspace: Workspace, db: sqlite3.Connection, known: Any) -> tuple[Any, bool]:

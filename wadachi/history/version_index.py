@@ -6,13 +6,14 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from wadachi.storage.cache.memos import MEMOS_TABLE, Memo, Memos, head_stamp
 from wadachi.storage.database import IN_LIST, Database
 from wadachi.storage.journal.repository import Journal, git_at
 from wadachi.storage.layout import Layout
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 from wadachi.version import __version__
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 RESTORED_COMMIT = " (restored commit)"  # ends the message of such a version in the journal
 # "discarded" covers a stash too. A "draft" is of a change that was rebased or recovered later.
 Fate = Literal["discarded", "draft", "other branch"]
-_VERSION = f"{__version__}:8"  # Raise the number when the meaning of a row changes.
+_VERSION = f"{__version__}:9"  # Raise the number when the meaning of a row changes.
 
 
 class Row(NamedTuple):
@@ -42,6 +43,7 @@ class Row(NamedTuple):
     old_key: str | None = None
     former_id: str | None = None  # A file without an `id:` changes id with its name.
     parents: str | None = None  # the keys of the texts that it was made from, joined by spaces
+    head: str | None = None  # for a journal entry, the commit that was HEAD then
     rowid: Any = None  # The index sets this. It is higher than that of the commit's parents.
     authored: float | None = None  # The timeline sets this where it has moved `time` later.
     fate: Fate | None = None  # The timeline sets this where the store never went on from it.

@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from wadachi import dates
 from wadachi.errors import Ambiguous, InvalidInput, NotFound, Unreadable, WadachiError
@@ -22,7 +22,7 @@ from wadachi.records.types import status_when_superseded
 from wadachi.storage import files
 from wadachi.storage.cache.view import Entry, View
 from wadachi.storage.workspace import Workspace
-from wadachi.value import Json, Value
+from wadachi.value import Json, NamedTuple, Value
 
 
 class Version(Value):
@@ -312,7 +312,7 @@ def activity(workspace: Workspace, since: str, limit: int | None = None) -> list
             for at, row in enumerate(lineage.rows)
             if row.own_time >= moment and row.action != "checkout" and not lineage.only_joins(at)
         ]
-        steps.sort(key=lambda step: step[0].rows[step[1]].own_time, reverse=True)
+        steps.sort(key=lambda step: (step[0].rows[step[1]].own_time, step[1]), reverse=True)
         living = past.view.with_ids(lineage.rows[at].id for lineage, at in steps[:limit])
         named: dict[str, Entry | Record] = dict(living)
         events = []

@@ -11,10 +11,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from wadachi.storage import files
 from wadachi.storage.layout import Layout, Repository, first_line
+from wadachi.value import NamedTuple
 
 if TYPE_CHECKING:
     from wadachi.storage.git.runner import Git
@@ -183,6 +184,6 @@ def _legible(commit: str, author: str, email: str, message: str) -> list[Entry]:
         time, branch, head = facts["time"], facts["branch"], facts["head"]
         notes = [_note(*row) for row in rows]
         settled = [Settled(str(record_id), float(at)) for record_id, at in facts.get("settled", ())]
-        if abs(time) < _LAST_TIME and isinstance(branch or "", str):
+        if abs(time) < _LAST_TIME and all(isinstance(name or "", str) for name in (branch, head)):
             return [Entry(commit, time, author, subject, branch, head, notes, email, settled)]
     return []
