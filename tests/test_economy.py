@@ -12,6 +12,7 @@ from wadachi.storage import files
 from wadachi.storage.workspace import Workspace
 from wadachi.upkeep.pre_commit import judge_commit
 
+WRITE = {"file_path": "src/worker.py", "content": "x = 1"}
 READ = {"tool_name": "Read", "tool_input": {"file_path": "src/worker.py"}}
 
 
@@ -26,16 +27,34 @@ def workspace(repo):
     ("line", "needless"),
     [
         ("hook pre-edit", {"click", "subprocess", "wadachi.recall.hits"}),
-        ("relevant src/worker.py", {"subprocess", "hashlib"}),
+        ("relevant src/worker.py", {"subprocess", "hashlib", "wadachi.integrations.clients"}),
+        ("history decision:1", {"subprocess", "wadachi.cli.rendering"}),
         ("memory store --title Slow --content Text", {"tree_sitter", "markdown_it", "yaml"}),
     ],
 )
 def test_a_command_loads_only_what_it_uses(repo, line, needless):
+    repo.store.create("decision", title="Poll")
     command = (sys.executable, "-X", "importtime", "-m", "wadachi", *line.split())
     for _ in ("cold", "warm"):
         done = repo.call(*command, input=json.dumps(READ))
     loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert done.returncode == 0 and "sqlite3" in loaded and not loaded & needless
+
+
+@pytest.mark.parametrize(
+    ("role", "event", "needless"),
+    [
+        ("prompt", {"prompt": "yes"}, {"subprocess", "sqlite3", "wadachi.records.model"}),
+        ("pre-edit", {"tool_input": WRITE}, {"subprocess", "wadachi.rules.checks"}),
+    ],
+)
+def test_a_hook_with_nothing_to_say_loads_little(repo, role, event, needless):
+    repo.store.create("pattern", title="No print", check=r"print\(")
+    command = (sys.executable, "-X", "importtime", "-m", "wadachi", "hook", role)
+    for _ in ("cold", "warm"):
+        done = repo.call(*command, input=json.dumps(event))
+    loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
+    assert "wadachi.agents.session" in loaded and not loaded & needless
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from wadachi.agents.events import Event, FileUse, content_of
-from wadachi.records.anchor_spec import covers
 from wadachi.storage import files
 from wadachi.storage.git import early_status
 from wadachi.storage.layout import Layout
@@ -192,7 +191,8 @@ class Session:
             work = work_since(self.workspace, *(_moment(mark) if mark else self.start_of_turn()))
             self.once(work.commits, "made:")
         named = (self.path_of(use) for use in uses if use.changes and not use.is_folder)
-        code = [path for path in named if path and not covers(self.workspace.layout.store, path)]
+        store = f"{self.workspace.layout.store}/"
+        code = [path for path in named if path and not path.startswith(store)]
         return work._replace(files=self.unexamined(code + work.files, "edit"))
 
     def own_part(self, work: "Work") -> "Work":

@@ -9,8 +9,8 @@ from wadachi.claims.assessment import Assessment
 from wadachi.claims.findings import Finding, Outcome
 from wadachi.cli.app import App
 from wadachi.cli.options import REF, command, flags_of
-from wadachi.cli.rendering import anchor_line, diff_lines, grade_label, line
-from wadachi.cli.terminal import Styled, join, style
+from wadachi.cli.rendering import anchor_line, grade_label, line
+from wadachi.cli.terminal import Styled, diff_lines, join, style
 from wadachi.pull_request.formats import annotations, check_page, check_section
 from wadachi.records.model import Record
 from wadachi.records.types import counted

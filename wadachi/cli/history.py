@@ -1,13 +1,15 @@
 """`history`, `diff` and `activity`."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
+
 import click
 
 from wadachi.cli import options
 from wadachi.cli.app import App
 from wadachi.cli.options import command
-from wadachi.cli.rendering import diff_lines, emit_history, version_text
-from wadachi.cli.terminal import style, table
-from wadachi.history.versions import activity, diff
+from wadachi.cli.terminal import diff_lines, style, table
+from wadachi.history.versions import Version, activity, diff
 from wadachi.records.model import headline
 
 
@@ -45,3 +47,32 @@ def activity_command(app: App, since: str, limit: int | None) -> None:
         for e in events
     ]
     app.emit({"records": events}, table(rows) or f"Nothing changed since {since}.")
+
+
+def emit_history(app: App, versions: Sequence[Version]) -> None:
+    rows = [
+        [
+            style(v.commit[:10], "cyan"),
+            v.time,
+            v.source,
+            v.author,
+            version_text(v) + _origin(v, below),
+        ]
+        for v, below in zip_longest(versions, versions[1:])
+    ]
+    app.emit(
+        {"versions": versions}, table(rows) or "No version yet: it was typed, and never committed."
+    )
+
+
+def version_text(version: Version, text: str = "") -> str:
+    text = text or version.message
+    return f"{text} (discarded or stashed)" if version.discarded else text
+
+
+def _origin(version: Version, below: Version | None) -> str:
+    """Names what a version was made from, where that is not simply the line below it."""
+    if not version.parents or (below and version.parents == [below.commit]):
+        return ""
+    verb = "joins" if version.parents[1:] else "made from"
+    return f" ({verb} {' and '.join(parent[:10] for parent in version.parents)})"

@@ -10,7 +10,6 @@ from wadachi.cli.app import App
 from wadachi.cli.options import command, flags_of
 from wadachi.cli.rendering import NO_MATCH, emit_hits, emit_record, emit_records
 from wadachi.cli.terminal import is_interactive
-from wadachi.integrations.clients import files_known_to
 from wadachi.records.secrets import redacted_in
 from wadachi.store import Store
 
@@ -30,6 +29,8 @@ class Searching(click.Command):
 @flags_of(Store.prime)
 def prime_command(app: App, **given: Any) -> None:
     """Show the briefing that an agent gets when it starts."""
+    from wadachi.integrations.clients import files_known_to  # The other reads need no client.
+
     workspace = app.open(missing_ok=True)
     workspace.known_to_reader = () if is_interactive() else files_known_to(os.environ)
     briefing = app.store.prime(**given)

@@ -15,7 +15,6 @@ from wadachi.cli.rendering import (
     NO_MATCH,
     answer_to_write,
     emit_deleted,
-    emit_history,
     emit_hits,
     emit_record,
     emit_records,
@@ -93,6 +92,8 @@ def add_reading(commands: click.Group) -> None:
     @command("history", f"{kind} history 3", commands)
     def history(app: App, ref: str) -> None:
         """List one's versions, newest first."""
+        from wadachi.cli.history import emit_history  # A listing needs no history.
+
         emit_history(app, app.store.history(ref, type=kind))
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from wadachi.claims.anchors.verdict import Verdict
@@ -17,7 +16,6 @@ from wadachi.records.types import CONFIRMED, own_facts, shown_type
 from wadachi.value import Json
 
 if TYPE_CHECKING:
-    from wadachi.history.versions import Version
     from wadachi.rules.trials import Trial
 
 NO_MATCH = "No record matches. Try other or fewer words, or fewer filters. --all adds past records."
@@ -126,37 +124,3 @@ def _full_text(record: Record, found: Assessment) -> Iterable[str]:
 def _confirmation_text(note: Confirmed) -> str:
     despite = note.despite and f"(despite {', '.join(note.despite)})"
     return " ".join(text for text in (note.at, note.reason, despite) if isinstance(text, str))
-
-
-def emit_history(app: App, versions: Sequence["Version"]) -> None:
-    rows = [
-        [
-            style(v.commit[:10], "cyan"),
-            v.time,
-            v.source,
-            v.author,
-            version_text(v) + _origin(v, below),
-        ]
-        for v, below in zip_longest(versions, versions[1:])
-    ]
-    app.emit(
-        {"versions": versions}, table(rows) or "No version yet: it was typed, and never committed."
-    )
-
-
-def version_text(version: "Version", text: str = "") -> str:
-    text = text or version.message
-    return f"{text} (discarded or stashed)" if version.discarded else text
-
-
-def _origin(version: "Version", below: "Version | None") -> str:
-    """Names what a version was made from, where that is not simply the line below it."""
-    if not version.parents or (below and version.parents == [below.commit]):
-        return ""
-    verb = "joins" if version.parents[1:] else "made from"
-    return f" ({verb} {' and '.join(parent[:10] for parent in version.parents)})"
-
-
-def diff_lines(diff: str) -> list[Styled]:
-    colours = {"+": "green", "-": "red", "@": "cyan"}
-    return [style(text, colours.get(text[:1])) for text in diff.split("\n")[:-1]]

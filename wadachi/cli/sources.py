@@ -8,8 +8,8 @@ from wadachi import limits
 from wadachi.cli import options
 from wadachi.cli.app import App
 from wadachi.cli.options import command
-from wadachi.cli.rendering import diff_lines, line
-from wadachi.cli.terminal import join, table
+from wadachi.cli.rendering import line
+from wadachi.cli.terminal import diff_lines, join, table
 from wadachi.upkeep import sources
 
 _DIFF_LINES = 20

@@ -67,6 +67,11 @@ def section(
     return [style(heading, bold=True), *shown] if shown else []
 
 
+def diff_lines(diff: str) -> list[Styled]:
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    return [style(text, colours.get(text[:1])) for text in diff.split("\n")[:-1]]
+
+
 def say(*lines: str) -> None:
     sys.stdout.write("".join(f"{clean(line)}\n" for line in lines))
 

@@ -3,9 +3,12 @@
 import os
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from wadachi.records.model import Record
 from wadachi.storage.cache.search_text import STOP_WORDS, terms
+
+if TYPE_CHECKING:
+    from wadachi.records.model import Record
 
 _MOST_CHARACTERS = 4000
 _CHORE_PENALTY = 8
@@ -58,7 +61,7 @@ def subject_of(request: str) -> list[str]:
     return [] if all(_is_in(_VAGUE, word) for word in words) else words
 
 
-def bears_on(record: Record, request: str) -> bool:
+def bears_on(record: "Record", request: str) -> bool:
     """Whether the record shares more than a stray word with the request.
 
     A shared word earns two points in the title or tags, and one each in an anchor's name and in the

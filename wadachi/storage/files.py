@@ -12,8 +12,6 @@ from functools import cache
 from operator import attrgetter
 
 from wadachi.errors import WadachiError
-from wadachi.records.anchor_spec import covers
-from wadachi.records.names import is_record_name
 
 Signature = tuple[int, int, int, int]  # mtime, ctime, size, inode
 TEMP_SUFFIX = ".wadachi-tmp"
@@ -77,6 +75,9 @@ def folders_above(path: str) -> list[str]:
 
 
 def is_record_path(path: str, ignore: Sequence[str] = ()) -> bool:
+    from wadachi.records.anchor_spec import covers
+    from wadachi.records.names import is_record_name
+
     *folders, name = path.split("/")
     hidden = any(folder.startswith(".") for folder in folders)
     return is_record_name(name) and not hidden and not any(covers(glob, path) for glob in ignore)
@@ -88,6 +89,9 @@ def scan(store_dir: str, ignore: Sequence[str] = ()) -> dict[str, int]:
 
 def records_in(listed: Listing, ignore: Sequence[str]) -> dict[str, int]:
     """The hash of each record file's signature, by its path in the store."""
+    from wadachi.records.anchor_spec import covers  # A hook that opens no store needs neither.
+    from wadachi.records.names import is_record_name
+
     return {
         folder + name: signed
         for folder, names in listed.items()
