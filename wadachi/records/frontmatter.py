@@ -29,26 +29,27 @@ _FLOW_ENDS = (yaml.FlowMappingEndToken, yaml.FlowSequenceEndToken)
 _CHARACTERS_PER_VALUE = 100  # long text weighs more, since an alias can repeat it
 _LINE = re.compile("[^\n\r\x85\u2028\u2029]*(?:\r\n|[\n\r\x85\u2028\u2029])")  # as YAML counts them
 
-_PROSE_KEYS = {"title", "summary", "description", "review_reason", "check", "regex", "name"}
-_HASH_KEYS = {"tags", "prs"}
-_REF_KEYS = {"number", "superseded_by", "parent", "links", *SHORTHAND_KEYS}
-_OTHER_KEYS = {"type", "id", "status", "anchors", "category"}
-
 _IN_PATH = r"[^\s,\[\]{}'\"]"
 _BRACES = r"\{(?:[^\s:{}'\"]|(?<=,) |\{[^\s:{}'\"]*\})+\}"
 # Words that YAML would take for a comment, an alias or a mapping: `#db`, `*.py`, `{src,lib}/`.
 _MISTAKEN_WORDS = {
-    **dict.fromkeys(_HASH_KEYS, re.compile(r"(?<![^\s,\[])#[^\s,\[\]#'\"]+")),
-    **dict.fromkeys(_REF_KEYS, re.compile(r"(?<![^\s,\[])#\d+\b")),
-    "anchors": re.compile(
-        rf"(?<![^\s,\[])(?:\*(?![\w-]+(?:[\s,\]]|$))|{_IN_PATH}*{_BRACES})(?:{_IN_PATH}|{_BRACES})*"
-    ),
+    "tags": r"(?<![^\s,\[])#[^\s,\[\]#'\"]+",
+    "refs": r"(?<![^\s,\[])#\d+\b",
+    "globs": rf"(?<![^\s,\[])(?:\*|{_IN_PATH}*{_BRACES})(?:{_IN_PATH}|{_BRACES})*",
 }
-_REPAIRED_KEYS = _PROSE_KEYS | _HASH_KEYS | _REF_KEYS | _OTHER_KEYS
+# What each key that is repaired holds.
+_HOLDS = {
+    **dict.fromkeys(("title", "summary", "description", "name"), "prose"),
+    **dict.fromkeys(("review_reason", "check", "regex"), "prose"),
+    **dict.fromkeys(("tags", "prs"), "tags"),
+    **dict.fromkeys(("number", "superseded_by", "parent", "links", *SHORTHAND_KEYS), "refs"),
+    **dict.fromkeys(("anchors", "with"), "globs"),
+    **dict.fromkeys(("type", "id", "status", "category"), "word"),
+}
 _LONGEST_LINE = 4096
 
 _ENTRY = re.compile(r"([A-Za-z_][\w -]{0,40}?)[ \t]*:([ \t\xa0]*+)(.*)")
-_ITEM = re.compile(r"([ \t]*)(- +)(.*)")
+_ITEM = re.compile(r"([ \t]*)(- +|(?=\[))(.*)")  # or a list in brackets on a line of its own
 _CONTINUATION = re.compile(r"[ \t]+[^\s#]")
 _QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')(\s+#.*)?""", re.DOTALL)
 _NOT_PLAIN = re.compile(r""":(\s|$)|\s#|^[\[\]{}#&*!|>'"%@`,]|^[-?](\s|$)""")
@@ -142,52 +143,55 @@ def _fault(cause: str, event: Any) -> Unreadable:
     return Unreadable(cause, event.start_mark.line + 1)
 
 
-def repaired(header: str) -> str:
-    """Repairs common slips in hand-written frontmatter, such as an unquoted colon in a title.
+def repaired(header: str, others_hold: str = "") -> str:
+    """Repairs common slips in hand-written YAML, such as an unquoted colon in a title.
 
-    No line is added or removed, so the line numbers in errors stay right.
+    Keys that no record has are left alone, unless `others_hold` says how to take them. No line is
+    added or removed, so the line numbers in errors stay right.
     """
     written = header.split("\n")
     lines = [line.rstrip(" \t\r") for line in written]
-    mended, key = lines.copy(), ""
+    aliases = {f"*{name}" for name in re.findall(r"&([\w-]+)", header)}
+    mended, kind = lines.copy(), ""
     for index, line in enumerate(lines):
         if len(line) > _LONGEST_LINE:
-            key = key if line[0] in " \t-" else ""
+            kind = kind if line[0] in " \t-" else ""
         elif entry := _ENTRY.fullmatch(line):
-            if (key := canonical_key(entry[1])) in _REPAIRED_KEYS:
+            if kind := _HOLDS.get(canonical_key(entry[1]), others_hold):
                 stop = index + 1
                 while stop < len(lines) and _CONTINUATION.match(lines[stop]):
                     stop += 1
-                mended[index:stop] = _entry(key, entry, lines[index + 1 : stop])
+                mended[index:stop] = _entry(kind, entry, lines[index + 1 : stop], aliases)
         elif line[:1] not in ("", " ", "\t", "-", "#"):
-            key = ""
-        elif key in _REPAIRED_KEYS and (item := _ITEM.fullmatch(line)) and mended[index] == line:
-            mended[index] = item[1].replace("\t", "  ") + item[2] + _words(key, item[3])
+            kind = ""
+        elif kind and (item := _ITEM.fullmatch(line)) and mended[index] == line:
+            mended[index] = item[1].replace("\t", "  ") + item[2] + _words(kind, item[3], aliases)
     return "\n".join(
         new + whole[len(old) :] for new, old, whole in zip(mended, lines, written, strict=True)
     )
 
 
-def _entry(key: str, entry: re.Match[str], below: list[str]) -> list[str]:
+def _entry(kind: str, entry: re.Match[str], below: list[str], aliases: set[str]) -> list[str]:
     """Repairs a field's first line and the indented lines right below it."""
     name, gap, value = entry.groups()
-    if below and key in _PROSE_KEYS:
-        value, *below = _folded_prose([value, *below])
-    elif not below:
-        value = _prose(value) if key in _PROSE_KEYS else _words(key, value)
+    if kind == "prose":
+        value, *below = _folded_prose([value, *below]) if below else [_prose(value)]
+    elif not below or value.startswith("["):
+        value = _words(kind, value, aliases)
     if not value or (value == entry[3] and gap == " "):
         return [entry[0], *below]
     return [f"{name}: {value}", *below]
 
 
-def _words(key: str, text: str) -> str:
-    mistaken = _MISTAKEN_WORDS.get(key)
-    if not mistaken or re.search("['\"]" if key == "anchors" else "['\"{]", text):
+def _words(kind: str, text: str, aliases: set[str]) -> str:
+    comment = r"(?:^|\s)#" if kind == "globs" else r"(?:^|\s)#\s"
+    words = re.split(comment, text, maxsplit=1)[0].rstrip()
+    mistaken = _MISTAKEN_WORDS.get(kind)
+    if not mistaken or re.search("['\"]|: " if kind == "globs" else "['\"{]|: ", words):
         return text
-    words = re.split(r"(?:^|\s)#\s", text, maxsplit=1)[0].rstrip()
-    if not mistaken.search(words) or ": " in words:
+    if aliases.issuperset(re.findall(mistaken, words)):
         return text
-    quoted = mistaken.sub(r"'\g<0>'", words) if words.startswith("[") else _quote(words)
+    quoted = re.sub(mistaken, r"'\g<0>'", words) if words.startswith("[") else _quote(words)
     return quoted + text[len(words) :]
 
 

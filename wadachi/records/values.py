@@ -141,7 +141,12 @@ def respelled(field: Field, items: list[Any], *sources: Any) -> list[Any]:
 
 def shorthand_links(key: str, value: Any) -> list[Link]:
     """The links in a field such as `depends_on: ID`."""
-    return [{"rel": key, "to": _ref(raw)} for raw in raw_items(LINKS, value) if not is_empty(raw)]
+    items = raw_items(LINKS, value)
+    return [{"rel": key, "to": _ref(raw)} for raw in items if not _names_nothing(raw)]
+
+
+def _names_nothing(value: Any) -> bool:
+    return is_empty(value) or str(value).lower() in ("none", "n/a", "-")
 
 
 def _text(value: Any) -> str:
@@ -154,7 +159,7 @@ def _scalar(kind: Kind, value: Any) -> Any:
     if kind in ("text", "prose"):
         return _text(value)
     if kind == "ref":
-        return _ref(value)
+        return None if _names_nothing(value) else _ref(value)
     if kind == "json" and isinstance(value, dict):
         return typed(value)
     text = str(value).strip().lower()

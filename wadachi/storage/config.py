@@ -20,10 +20,6 @@ from wadachi.value import NamedTuple
 FORMAT = 1
 FAIL_ON = ("changed", "suspect", "broken")
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_BARE_GLOB = r"(?m)(^[ \t]*- +|^\w+: +|[\[,] *)(\*[^\s,\]'\"]*)"
-_GLOB_LINE = r"(?m)^(\w+: ++)(\*(?:[^#'\r\n]*[^#'\s])?)"
-_TAB_INDENT = r"(?m)^\t+(?=- )"
-_TIGHT_COLON = r"(?m)^(\w+):(?:\xa0[\xa0 ]*|(?=\S))"
 
 
 class Listed(NamedTuple):
@@ -201,14 +197,8 @@ def _name_of(item: Any) -> str:
 
 
 def _as_yaml(data: bytes) -> str:
-    """Mends common slips: YAML would read `key:value` as one word, and *.draft.md as an alias."""
-    from wadachi.records import document
+    from wadachi.records import document, frontmatter
 
     if len(data) > limits.CONFIG_BYTES:
         raise Unreadable(f"larger than the limit of {limits.CONFIG_BYTES // 1024} KiB")
-    text = document.without_conflicts(document.decode(data))
-    text = re.sub(_TAB_INDENT, "  ", re.sub(_TIGHT_COLON, r"\1: ", text))
-    return "".join(
-        line if re.search("['\"]", line) else re.sub(_BARE_GLOB, r"\1'\2'", line)
-        for line in re.sub(_GLOB_LINE, r"\1'\2'", text).splitlines(keepends=True)
-    )
+    return frontmatter.repaired(document.without_conflicts(document.decode(data)), "globs")
