@@ -78,6 +78,11 @@ def test_hashes_ids_and_talk_of_secrets_are_not_secrets(text):
     assert added_secrets(text.encode()) == []
 
 
+@pytest.mark.parametrize("name", ["github", "github fine-grained", "stripe"])
+def test_a_token_is_found_though_a_formatter_escaped_its_underscores(name):
+    assert redacted(CREDENTIALS[name].replace("_", "\\_") + " a\\_b") == "[secret] a\\_b"
+
+
 def test_allowing_one_secret_allows_no_other():
     key = private_key().encode()
     assert added_secrets(b"Edited\r\n" + key.replace(b"\n", b"\r\n"), key) == []

@@ -346,8 +346,8 @@ def _bytes(text: str) -> bytes:
 
 
 def _essence(secret: str) -> str:
-    """Removes white space and escaped line ends, so that a reformatted secret is recognised."""
-    return re.sub(r"\s|\\[nr]", "", secret)
+    """Removes white space and escapes, so that a reformatted secret is recognised."""
+    return re.sub(r"\s|\\[nr]|\\(?=_)", "", secret)
 
 
 def _has_any(text: str, words: str) -> bool:
@@ -374,10 +374,12 @@ def _spans(text: str) -> list[_Span]:
 
 
 def _tokens(text: str) -> Iterator[_Span]:
+    # Formatters of markdown escape underscores. Two of them keep every offset as it is.
+    bare, text = text.replace("\\_", "_"), text.replace("\\_", "__")
     has_long_word = max(map(len, text.split()), default=0) >= 20
     for start, kind, rest in _STARTS if has_long_word or "-----" in text else ():
-        if start in text:
-            for match in re.finditer(re.escape(start) + rest, text, re.ASCII):
+        if start in bare:
+            for match in re.finditer(re.escape(start).replace("_", "__?") + rest, text, re.ASCII):
                 before = text[max(match.start() - 3, 0) : match.start()]
                 is_placeholder = re.search(r"(?i)x{12}|\byour[-_]", match[0][:60])
                 if (start[0] == "-" or re.search(_BEFORE_A_TOKEN, before)) and not is_placeholder:
