@@ -28,6 +28,10 @@ def test_braces_are_choices(glob, start, inside, outside):
     assert covers(glob, inside) and not covers(glob, outside)
 
 
+def test_a_leading_slash_means_the_root_as_in_gitignore():
+    assert covers("/docs/old", "docs/old/a.md") and not covers("/old", "docs/old/a.md")
+
+
 def test_other_braces_are_part_of_a_name_and_a_huge_choice_is_not_expanded():
     assert not any(map(is_glob, ["{{name}}/a.py", "a{b.py", "a,b}.py"]))
     assert not covers("{a,b}" * 60, "a" * 60)

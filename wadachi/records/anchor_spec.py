@@ -63,7 +63,7 @@ def covers(anchor_path: str, path: str) -> bool:
         if "*" in one or "?" in one:
             if _glob_matches(one, path):
                 return True
-        elif (folder := one.rstrip("/")) in (path, ".") or path.startswith(folder + "/"):
+        elif (folder := one.strip("/")) in (path, ".") or path.startswith(folder + "/"):
             return True
     return anchor_path == path
 
