@@ -52,9 +52,6 @@ def written_in(text: str) -> Iterator[Written]:
 
     It doesn't check that the day exists, or that a lone "may" is meant as a month.
     """
-    lower = text.lower()
-    if not any(hint in lower for hint in ("19", "20", *_MONTHS)):
-        return  # most queries end here, and never pay for compiling the expression
     for found in re.finditer(_WRITTEN, text, re.IGNORECASE | re.ASCII):
         spelled = found[0].lower()
         numbers = [int(digits) for digits in re.findall(r"\d+", spelled)]

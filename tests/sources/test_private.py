@@ -97,12 +97,10 @@ def test_a_namesake_gets_none_of_a_projects_records(mine, tmp_path, remote):
     assert moved.titles("query", "polling") == ["Polling gives one"]
 
 
-def test_namesakes_keep_their_own_hand_offs_and_an_older_one_goes_on(project, tmp_path):
+def test_namesakes_keep_their_own_hand_offs(project, tmp_path):
     namesake = Repo.create(tmp_path / "elsewhere/project")
     for one, focus in ((project, "the poller"), (namesake, "the zebra")):
         one.run("setup", "--private", "--agent", "codex", "--yes")
         one.run("hand-off", "update", "--patch", f'{{"focus": "{focus}"}}')
     told = project.run("prime").stdout
     assert "the poller" in told and "the zebra" not in told
-    older = project.json("--global", "hand-off", "update", "--name", "project", "--patch", "{}")
-    assert project.json("hand-off", "update", "--patch", "{}")["id"] == older["id"]

@@ -79,7 +79,7 @@ def deadlines(text: str, written: float) -> Iterator[Doubt]:
 
     A date with no year means the first such date after the time `written`.
     """
-    for line in text.split("\n") if re.search(_MAY_HOLD_A_DATE, text) else ():
+    for line in filter(re.compile(_MAY_HOLD_A_DATE).search, text.split("\n")):
         for date in dates.written_in(line):
             spelled = line[date.start : date.end]
             before = line[max(date.start - 120, 0) : date.start].rpartition(". ")[2]

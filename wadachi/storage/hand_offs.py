@@ -34,9 +34,7 @@ def chosen(workspace: Workspace, name: str | None) -> tuple[str, str | None]:
     if name is not None:
         return track_name(name), None
     if workspace.host and workspace.keeps_to_host:
-        name = track_name_from(workspace.host.names[0])
-        older = name.rpartition("@")[0]  # One that has the folder's name alone goes on serving.
-        return older if workspace.view().with_handle(f"track:{older}") else name, None
+        return track_name_from(workspace.host.names[0]), None
     if not workspace.config.track_per_branch:
         return "default", None
     if not (branch := workspace.git.branch()):
