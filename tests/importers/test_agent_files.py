@@ -89,6 +89,8 @@ A, B = "[2025-03-01 10:00:00]", "[2025-03-09 11:00:00]"
         "### [Title]\n**Decision:** [What]",
         "## 2025-03-01\n\n### Cents\n\n#### Rationale\nDrift\n\n"
         "## 2025-03-09\n\n### Cards\n\n#### Rationale\nFraud",
+        "## Decision 1: Cents\n- Date: 2025-03-01\n- **Decision**: Yes\n- **Rationale**: Drift\n\n"
+        "## Decision 2: Cards\n- Date: 2025-03-09\n- **Decision**: No\n- **Rationale**: Fraud",
         "| Date | Decision | Rationale |\n|-|-|-|\n| 2025-03-01 | Cents | Drift |\n"
         "| 2025-03-09 | Cards | Fraud |",
     ],

@@ -243,6 +243,8 @@ def _begins_entry(entry: Entry, part: str, line: str, level: int, named: str | N
         decided = entry.text("decision")
         is_a_title = "\n" not in decided and re.match(r"\**\[?\d{4}-", decided)
         is_begun = is_a_title if decided else entry.level > 1 or _stamp_in(entry.text("lead"))
+        if entry.level and "lead" not in entry.parts and not level:
+            is_begun = True  # a `**Decision:**` label below a heading such as `## Decision 7: X`
         has_its_own_title = level and re.search(r"[:：]\W*\w", line)
         return bool(has_its_own_title or not is_begun or entry.text("rationale"))
     if named or role_of(line) in ("status", "date"):
