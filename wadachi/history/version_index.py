@@ -111,6 +111,15 @@ class VersionIndex:
         rows += self._rows(f"id IS NULL AND path {IN_LIST}", known)
         return sorted(rows, key=lambda row: (row.rank, row.rowid))
 
+    def plainly_of(self, ids: Iterable[str]) -> dict[str, list[Row]]:
+        """What `of` gives, in one query, for those of the records that need no more than that."""
+        if self._db.rows("SELECT 1 FROM versions WHERE id IS NULL LIMIT 1"):
+            return {}
+        groups = defaultdict(list)
+        for row in self._rows(f"id {IN_LIST}", json.dumps(list(ids))):
+            groups[row.id].append(row)
+        return {one: rows for one, rows in groups.items() if not any(r.former_id for r in rows)}
+
     def by_record(self, since: float = float("-inf")) -> Iterable[list[Row]]:
         """Each record's rows, for records with a version at or after `since`."""
         groups = defaultdict(list)

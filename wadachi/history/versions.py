@@ -5,7 +5,7 @@ Listing versions must start quickly, so the parser and git are imported only whe
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import Literal
@@ -103,6 +103,14 @@ class Past:
 
     def lineage(self, subject: Subject) -> Lineage:
         return self._lineage(self.rows(subject), subject.entry)
+
+    def lineages_of(self, entries: Sequence[Entry]) -> Iterator[Lineage]:
+        known = self.index.plainly_of(entry.id for entry in entries)
+        for entry in entries:
+            if rows := known.get(entry.id):
+                yield self._lineage(without_copies(rows, self._path_of(entry)), entry)
+            else:
+                yield self.lineage(Subject(entry.id, entry))
 
     def before_last_change(
         self, subject: Subject, *, whole_merge: bool = False

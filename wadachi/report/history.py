@@ -6,11 +6,12 @@ The page is made to be shared, so it has only what was committed, and the presen
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from wadachi.errors import Unreadable
 from wadachi.history.timeline import Lineage
-from wadachi.history.versions import Past, Subject, unified_diff, version_of
+from wadachi.history.versions import Past, unified_diff, version_of
 from wadachi.records.model import Record, is_replaced
 from wadachi.records.reader import read_record
 from wadachi.records.secrets import redacted, redacted_in
@@ -24,6 +25,7 @@ _SHALLOW = (
     "`git fetch --unshallow` gets them."
 )
 _PARTIAL = "This page was made in a partial or damaged clone, which lacks older versions."
+AT_ONCE = 1000  # records, so that memory stays bounded
 _DIFFS = 20  # A record's older versions are listed without a diff.
 _DIFF_CHARACTERS = 20_000
 
@@ -120,8 +122,10 @@ def changelogs(workspace: Workspace, view: View) -> Iterator[Changelog]:
         cuts = dict.fromkeys(workspace.git.shallow_commits(), _SHALLOW)
         if not past.index.complete:  # Only HEAD's files could be read.
             cuts[workspace.git.head() or ""] = _PARTIAL
-        for entry in view.entries():
-            lineage = past.lineage(Subject(entry.id, entry))
+        entries = view.entries()
+        batches = (entries[at : at + AT_ONCE] for at in range(0, len(entries), AT_ONCE))
+        lineages = chain.from_iterable(map(past.lineages_of, batches))
+        for entry, lineage in zip(entries, lineages, strict=True):
             kept = [at for at, row in enumerate(lineage.rows) if row.was_committed]
             if not kept or lineage.rows[kept[-1]].key != entry.key:  # The present text counts too.
                 kept += [at for at, row in enumerate(lineage.rows) if row.key == entry.key][-1:]

@@ -31,7 +31,7 @@ from wadachi.records.anchor_spec import spec_of
 from wadachi.records.model import Anchor, GuestRecord, Record, amended, is_replaced, quotes_of
 from wadachi.records.secrets import MASK, redacted, redacted_in
 from wadachi.records.types import HIDDEN_STATUSES, counted, own_facts
-from wadachi.report.history import NO_HISTORY, Changelog, Dates, changelogs
+from wadachi.report.history import AT_ONCE, NO_HISTORY, Changelog, Dates, changelogs
 from wadachi.report.markup import Markup
 from wadachi.resources import resource
 from wadachi.storage import files
@@ -52,7 +52,6 @@ _SCRIPTS = (  # The order matters, because they share one scope.
     *(f"graph/{name}" for name in ("neighbourhood", "layout", "labels", "drawing", "slider")),
     *("graph/view", "keys", "theme", "main"),
 )
-RECORDS_AT_ONCE = 1000
 _SHOWN_AS_WRITTEN = ("title", "status", "path", "tags", "prs")
 _LEFT_OUT = "This page was made with --no-history, so it can't say who changed what, or when."
 _GRADES = {
@@ -155,9 +154,9 @@ def _parts(workspace: Workspace, graph: Graph, has_history: bool) -> Iterator[tu
     # The store's own records come first. A source's have no history here.
     logs = chain(changelogs(workspace, workspace.view()) if has_history else (), repeat(NO_HISTORY))
     dates = Dates(graph, first_commits(workspace) if has_history else {})
-    for start in range(0, len(entries), RECORDS_AT_ONCE):
+    for start in range(0, len(entries), AT_ONCE):
         workspace.progress("Writing the report", start, len(entries))
-        records = graph.view.load(batch := entries[start : start + RECORDS_AT_ONCE])
+        records = graph.view.load(batch := entries[start : start + AT_ONCE])
         # Taking each step for the whole batch is much quicker than going record by record.
         own_logs = list(islice(logs, len(batch)))
         bodies = list(map(markup.html, records))
@@ -181,7 +180,7 @@ def _parts(workspace: Workspace, graph: Graph, has_history: bool) -> Iterator[tu
         "gap": gap if has_history else _LEFT_OUT,
         "program": "wadachi --global" if workspace.layout.personal else "wadachi",
         "blanks": blanks.MEANINGS,
-        "batch": RECORDS_AT_ONCE,
+        "batch": AT_ONCE,
     }
     yield "about", redacted_in(about)
 
