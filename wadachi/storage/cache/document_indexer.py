@@ -97,13 +97,9 @@ class DocumentIndexer(Indexer):
         for (own,) in [(path,), *self._db.execute(sections, (path,)).fetchall()]:
             super().forget(own)
 
-    def _parse(
-        self, path: str, data: bytes | OSError, key: str, modified: float
-    ) -> list[tuple[Unreadable, bool]]:
-        if isinstance(data, OSError):
-            return [(Unreadable(key), True)]
+    def _parse(self, path: str, data: bytes, key: str, modified: float) -> Sequence[Unreadable]:
         if len(data) > limits.RECORD_BYTES:
-            return [(Unreadable(f"larger than {limits.RECORD_BYTES // limits.MIB} MiB"), True)]
+            raise Unreadable(f"larger than {limits.RECORD_BYTES // limits.MIB} MiB")
         self._texts[path], self._modified[path] = text_of(data), modified
         return []
 

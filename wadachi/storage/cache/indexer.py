@@ -5,7 +5,7 @@ import os
 import re
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
@@ -38,7 +38,6 @@ class Indexer:
         self._changed = False
         last_row = connection.execute("SELECT max(row) FROM records").fetchone()[0]
         self._row_numbers = count((last_row or 0) + 1)
-        self._was_empty = not connection.execute("SELECT 1 FROM files LIMIT 1").fetchall()
         self._unwritten: dict[str, list[tuple[Any, ...]]] = defaultdict(list)  # by table
         self._unwritten_bytes = 0
 
@@ -58,13 +57,19 @@ class Indexer:
             self.forget(path)
             return None
         key = content_key(data) if isinstance(data, bytes) else str(data.strerror)
-        if (known := self._known_key(name)) != key:
+        known = self._db.execute("SELECT key FROM files WHERE path = ?", (name,)).fetchall()
+        if known != [(key,)]:
             if known:
                 self.forget(path)
             self._changed = True
             self._unwritten["unkept"].append((name, key))
-            for fault, fatal in self._parse(path, data, key, found[0] / 1e9):
-                self._unwritten["problems"].append((name, fault.line, fault.message, fatal))
+            try:
+                if isinstance(data, OSError):
+                    raise Unreadable(key)
+                flaws = self._parse(path, data, key, found[0] / 1e9)
+                self._unwritten["problems"] += [(name, f.line, f.message, False) for f in flaws]
+            except Unreadable as fault:
+                self._unwritten["problems"].append((name, fault.line, fault.message, True))
         self._unwritten["files"].append((name, signed, key))
         self._unwritten_bytes += found[2]
         if self._unwritten_bytes > limits.MIB:
@@ -73,9 +78,8 @@ class Indexer:
 
     def forget(self, path: str) -> None:
         name = os.fsencode(path)
-        self._changed |= bool(
-            self._db.execute("DELETE FROM files WHERE path = ?", (name,)).rowcount
-        )
+        if self._db.execute("DELETE FROM files WHERE path = ?", (name,)).rowcount:
+            self._changed = True
         self._db.execute("DELETE FROM problems WHERE file = ?", (name,))
         query = "SELECT row FROM records WHERE path = ?"
         for row in self._db.execute(query, (name.decode(errors="replace"),)).fetchall():
@@ -109,26 +113,15 @@ class Indexer:
             self._settle_succession(claims or ())
         return self._changed
 
-    def _known_key(self, name: bytes) -> str | None:
-        query = "SELECT key FROM files WHERE path = ?"
-        rows = [] if self._was_empty else self._db.execute(query, (name,)).fetchall()
-        return rows[0][0] if rows else None
-
-    def _parse(
-        self, path: str, data: bytes | OSError, key: str, modified: float
-    ) -> list[tuple[Unreadable, bool]]:
-        if isinstance(data, OSError):
-            return [(Unreadable(key), True)]
+    def _parse(self, path: str, data: bytes, key: str, modified: float) -> Sequence[Unreadable]:
+        """Returns the fields that can't be read, and raises `Unreadable` if none can."""
         if not path.isascii() and os.fsencode(path).decode(errors="replace") != path:
-            return [(Unreadable("its name is not UTF-8; rename it"), True)]
+            raise Unreadable("its name is not UTF-8; rename it")
         if reader.is_blank(data):
             return []
-        try:
-            reading = reader.read(data, path)
-        except Unreadable as fault:
-            return [(fault, True)]
+        reading = reader.read(data, path)
         self._insert_ties(reading, self._insert_text(reading, path, key, modified))
-        return [(flaw, False) for flaw in reading.flaws]
+        return reading.flaws
 
     def _insert_text(self, reading: reader.Reading, path: str, key: str, modified: float) -> int:
         """What a search or a file finds the record by. Returns its row."""
