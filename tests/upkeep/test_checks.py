@@ -241,3 +241,10 @@ def test_a_staged_copy_of_a_record_fails(repo):
         ".wadachi/copy.md",
         f"{record.path} has the same id",
     )
+
+
+def test_a_rule_that_was_saved_as_utf16_makes_the_check_incomplete(repo):
+    repo.write(".wadachi/patterns/loud.md", "---\ncheck: print\n---\n# Quiet\n".encode("utf-16"))
+    repo.commit()
+    repo.write("src/loud.py", "print(1)\n")
+    assert not repo.json("check", "--base", "HEAD", status=1)["complete"]

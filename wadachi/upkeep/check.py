@@ -96,7 +96,8 @@ def violations(scope: Scope) -> Iterator[Finding]:
 def _may_have_a_check(workspace: Workspace, path: str) -> bool:
     try:
         data = files.read(f"{workspace.layout.repo.root}/{path}") or b""
-        return bool(re.search(rb"check|regex|\bon\W*file", data))
+        data = data.replace(b"\0", b"")  # It may be unreadable because it was saved as UTF-16.
+        return bool(re.search(rb"(?i)check|regex|\bon\W*file", data))
     except OSError:
         return True
 
