@@ -121,5 +121,30 @@ def test_an_edit_that_git_put_into_another_record_is_reported(repo, how, settle)
     witness.run("decision", "update", new.id, "--importance", "9")
     for command in ("status", "doctor"):
         assert f"deleted record into {new.id}" in witness.call("wadachi", command).stdout
+    assert [f["id"] for f in witness.json("doctor", status=1)["stray_edits"]] == [new.id]
+    assert "may have merged" in witness.run("audit", "--base=HEAD~", "--format=markdown").stdout
+    assert witness.json("doctor", "--base=HEAD")["stray_edits"] == []
     witness.run(*settle.split(), new.id)
-    assert "may have merged" not in witness.run("status").stdout
+    for command in ("status", "doctor"):
+        assert "may have merged" not in witness.call("wadachi", command).stdout
+
+
+@pytest.mark.parametrize(("branch", "base"), [("edit", "main"), ("main", "edit")])
+def test_an_edit_that_a_host_would_put_into_another_record_is_foreseen(repo, branch, base):
+    new = reject_one_and_replace_it(repo, "It is fast. " * 200, with_ruler=True)
+    clone = repo.clone("clone", "--branch", branch)
+    (found,) = clone.json("doctor", "--base", base, status=1)["stray_edits"]
+    assert found["message"].endswith(f"into {new.id}")
+    assert "A host would merge" in clone.run("audit", "--base", base, "--format=markdown").stdout
+
+
+def test_an_edit_to_a_renamed_record_is_no_stray(repo):
+    made = repo.store.create("decision", title="Use Redis")
+    repo.commit()
+    repo.git("branch", "edit")
+    repo.git("mv", made.path, ".wadachi/decisions/redis.md")
+    repo.commit()
+    repo.git("switch", "-q", "edit")
+    repo.store.update(made.id, status="rejected")
+    repo.commit()
+    assert repo.json("doctor", "--base", "main")["stray_edits"] == []

@@ -16,7 +16,6 @@ from wadachi import dates
 from wadachi.history.runs import Commits, Run, runs_of
 from wadachi.history.version_index import Row, VersionIndex
 from wadachi.records.model import Record
-from wadachi.records.types import CONFIRMED
 from wadachi.storage import files
 from wadachi.storage.cache.memos import Memo
 from wadachi.storage.cache.view import Entry, View
@@ -174,41 +173,3 @@ def _under_new_ids(index: VersionIndex, view: View, rows: list[Row]) -> set[Row]
         return provisional and {ids.get(row.path, row.id), last[row.path]} != {row.id}
 
     return set(filter(has_new_id, rows))
-
-
-def stray_edits(workspace: Workspace, view: View) -> list[tuple[Entry, Row]]:
-    """Each unconfirmed record that has an edit which git merged into it, with the commit.
-
-    Git takes a deleted file and a new one for a rename if they are alike enough. A merge without
-    our driver then applies an edit of the first to the second, with no conflict.
-    """
-    with closing(VersionIndex(workspace)) as index:
-        # A merge shows both sides. After a squash or a rebase, only the author's journal does.
-        suspects: list[tuple[Row, Run | None]] = [(row, None) for row in index.strays()]
-        journaled = {record_id for record_id, _, _ in index.loose_ends()}
-        for history in map(index.of, journaled - view.with_ids(journaled).keys()):
-            commits = [row for row in history if row.source == "branch"]
-            for whole in runs_of(history) if commits and not commits[-1].blob else ():
-                if (edit := Commits(commits).rest_of(whole)) and edit.keys[0] and edit.last.blob:
-                    suspects += [(row, edit) for row in index.commits_after(edit.last)]
-        here = view.with_ids(row.id for row, _ in suspects)
-        if not (suspects := [(row, run) for row, run in suspects if row.id in here]):
-            return []
-        ids = {one.id for row, run in suspects for one in (row, run.last if run else row)}
-        texts = {row.key: index.text(row) for i in ids for row in index.of(i)}
-    from wadachi.history import facts  # It loads YAML.
-
-    def effect(old: str | None, new: str | None, path: str) -> facts.Effect:
-        sides = (facts.facts_of(texts.get(key), path) for key in (old, new))
-        return {fact for fact in facts.effect(*sides) if fact[0][0] != "number"}
-
-    found = {}
-    for row, run in suspects:
-        entry, made = here[row.id], effect(row.parents, row.key, row.path)
-        if run and made != effect(run.keys[0], run.last.key, run.last.path):
-            continue
-        data = texts[entry.key] = files.read(os.path.join(workspace.layout.repo.root, entry.path))
-        since = {name[0] for name, _ in effect(row.key, entry.key, row.path)}
-        if facts.unmet(made, facts.facts_of(data, row.path)) != made and CONFIRMED not in since:
-            found[row] = entry
-    return [(entry, row) for row, entry in found.items()]

@@ -37,12 +37,14 @@ from wadachi.storage.layout import MARKER
 from wadachi.storage.sources import FETCH, Joined, source_views
 from wadachi.storage.workspace import Workspace
 from wadachi.upkeep.sources import Difference, differences, records_of
+from wadachi.upkeep.stray_edits import stray_edits
 
 Edited = tuple[Record, Record]  # as it was, and as it is
 # The kinds of change, the most urgent first.
 _KINDS = (
-    *("store_deleted", "check_weakened", "deleted", "unreadable", "hidden", "setting_loosened"),
-    *("retired", "rewritten", "flagged", "anchor_removed", "quote_removed", "silenced", "demoted"),
+    *("stray_edit", "store_deleted", "check_weakened", "deleted", "unreadable", "hidden"),
+    *("setting_loosened", "retired", "rewritten", "flagged", "anchor_removed", "quote_removed"),
+    *("silenced", "demoted"),
 )
 _RULES = Filter(["decision", "pattern"], ["active", "revisited"])
 # A record is followed by the first of these that fits. A file that states no id gets a new one
@@ -74,6 +76,8 @@ def summarise(workspace: Workspace, audit: Audit, base: str, paths: Sequence[str
         except NotFound as error:  # A partial clone lacks the records as they were.
             judged, unjudged = [], [not_read("document", workspace.layout.store, error)]
         found += judged
+        strays = stray_edits(workspace, scope.tree.view, base) if workspace.has_store else ()
+        found += (one._replace(check="changes") for one in strays)
         audit.unjudged += unjudged
     if workspace.has_store and changed:
         breaches = change_findings(scope)

@@ -45,6 +45,7 @@ from wadachi.storage.workspace import Workspace
 from wadachi.upkeep.check import bad_names
 from wadachi.upkeep.graph import Graph, cycles, is_current
 from wadachi.upkeep.status import setup_fault, setup_faults
+from wadachi.upkeep.stray_edits import stray_edits
 from wadachi.upkeep.unimported import legacy_data
 from wadachi.value import Json
 
@@ -60,6 +61,7 @@ class Check(NamedTuple):
 
 CHECKS = (  # worst first
     Check("invalid_files", "Files that can't be used", can_fail=True),
+    Check("stray_edits", "Edits that git puts into the wrong record", can_fail=True),
     Check("broken_checks", "Checks that don't work", can_fail=True),
     Check("stale_decisions", "Decisions whose code changed", can_fail=True),
     Check("missing_anchor_paths", "Anchors whose code is not there", can_fail=True),
@@ -152,6 +154,7 @@ def examine(
     faults, chores, labels = view.cache.memos.answer("survey 3", stamp, lambda: _survey(scope))
     found = _on_records(scope, list(map(Finding.restored, faults)))
     found += _on_upkeep(workspace, view, *chores) if base is None else ()
+    found += stray_edits(workspace, view, base)
     found += _on_anchors(scope)
     named = texts.findings(scope, documents=False)[0]
     found += (finding._replace(check="broken_references") for finding in named)

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from wadachi import limits
-from wadachi.blanks import TEXT
 from wadachi.claims.audit import file_findings
 from wadachi.claims.findings import REPAIR, Finding, Remedy, edit, run
 from wadachi.errors import WadachiError
-from wadachi.history.lost import LostRecord, recoverable, stray_edits
+from wadachi.history.lost import LostRecord, recoverable
 from wadachi.history.version_feed import id_in
 from wadachi.integrations.instructions import erased
 from wadachi.records.types import counted
@@ -33,6 +32,7 @@ from wadachi.storage.journal.repository import Journal
 from wadachi.storage.layout import Layout, declared_store, find_repository, init_command
 from wadachi.storage.sources import FETCH, unfetched
 from wadachi.storage.workspace import Workspace
+from wadachi.upkeep.stray_edits import stray_edits
 from wadachi.value import Json, Value
 from wadachi.writing import store_setup
 
@@ -87,7 +87,7 @@ def status(workspace: Workspace) -> Status:
         invalid=[found for found in file_findings(workspace, view) if found.level == "error"],
         recoverable=recoverable(workspace, view),
         other_worktrees=list(_records_elsewhere(workspace, view)),
-        setup=list(setup_faults(workspace)),
+        setup=[*setup_faults(workspace), *stray_edits(workspace, view)],
         watcher=watch_link.running(layout),
     )
 
@@ -123,12 +123,6 @@ def setup_faults(workspace: Workspace, *, every_object: bool = False) -> Iterato
     for path in Journal(layout).set_aside():
         fix = shlex.join(["git", "--git-dir", path, "fsck"])
         yield setup_fault("journal", "a damaged journal was set aside", fix)
-    for entry, row in stray_edits(workspace, View(workspace.cache)):
-        message = (
-            f"in {row.commit_id[:10]}, git may have merged an edit of a deleted record into "
-            f"{entry.id}; undo that edit, or run `wadachi confirm {entry.id} --reason '{TEXT}'`"
-        )
-        yield setup_fault("merge", message, run("history", entry.id), entry.path)
 
 
 def _settings_faults(workspace: Workspace) -> Iterator[Finding]:
