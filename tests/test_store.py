@@ -117,3 +117,21 @@ def test_a_number_a_path_object_and_a_lone_path_mean_what_they_do_in_a_command(r
     assert store.prime(paths="src/worker.py").text == store.prime(paths=["src/worker.py"]).text
     repo.write("AGENTS.md", "Poll.\n")
     assert wadachi.audit(repo.root, paths="AGENTS.md").documents == 1
+
+
+def test_a_parent_and_a_noted_supersession_are_links_that_can_be_removed(store):
+    whole = store.create("progress", title="Whole")
+    part = store.create("progress", title="Part", parent=whole.id)
+    with pytest.raises(wadachi.InvalidInput, match="cycle"):
+        store.update(whole.id, parent=part.id)
+    store.unlink(part.id, "part_of", whole.id)
+    assert store.get(part.id).fields["parent"] is None
+    with pytest.raises(wadachi.NotFound, match="no link"):
+        store.unlink(part.id, "part_of", whole.id)
+
+    old, new = (store.create("decision", title=title) for title in ("Old", "New"))
+    store.link(new.id, "supersedes", old.id, note="It is faster.")
+    assert store.update(old.id, status="active").status == "superseded"
+    assert "still counts as superseded" in store.warnings()[0]
+    store.unlink(new.id, "supersedes", old.id)
+    assert (store.get(old.id).status, store.get(new.id).links) == ("active", [])

@@ -28,7 +28,6 @@ from wadachi.storage.journal.repository import JOURNAL
 from wadachi.storage.layout import (
     MARKER,
     PRIVATE_MARK,
-    is_private,
     personal_home,
     personal_layout,
     require_repository,
@@ -151,9 +150,8 @@ def plan_unhooking(workspace: Workspace, agents: Sequence[str]) -> Plan:
     """Removes all our entries, or only these agents'. Git's hook is removed with the last one."""
     plan, leaving = _new_plan(workspace), agents or CLIENTS
     staying = [name for name in _installed(plan) if name not in leaving]
-    kept = dict(
-        _removable(CLIENTS[name] for name in staying)
-    )  # Two clients may share a file of servers.
+    # Two clients may share a file of servers.
+    kept = dict(_removable(CLIENTS[name] for name in staying))
     parts = _removable(CLIENTS[name] for name in leaving)
     _remove(plan, [(name, part) for name, part in parts if name not in kept])
     instructions.note_agents(plan, [a for a in instructions.noted_agents(plan) if a not in leaving])
@@ -170,7 +168,7 @@ def plan_setup(
     with closing(Workspace(layout, start, read_only=True)) as workspace:
         plan = _new_plan(workspace)
         workspace.require_writable()
-        if is_private(layout.repo):
+        if plan.has(plan.admit(layout.repo.exclude_file), _hiding(())):
             raise InvalidInput(
                 "This clone was set up privately, which hides the agents' files from git.",
                 "Run `wadachi deinit` first. Your personal records stay.",
