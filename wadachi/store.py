@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from wadachi.arguments import takes
-from wadachi.recall import listing
 from wadachi.records.model import Record, has_check
 from wadachi.records.types import ANCHORS, QUOTES, Field, require_type
 from wadachi.storage.config import FORMAT
@@ -104,6 +103,8 @@ class Store:
 
     def get(self, ref: Ref, *, type: str | None = None, at: At = None) -> Record:
         """One record, now or `at` a commit or date."""
+        from wadachi.recall import listing
+
         if at is None:
             return listing.get(self.workspace, str(ref), _optional_type(type))
         from wadachi.history.versions import record_at
@@ -122,6 +123,8 @@ class Store:
         all: All = False,
     ) -> list[Record]:
         """The records by type and number, with personal ones last. A limit keeps the newest."""
+        from wadachi.recall import listing
+
         where = listing.filter_for(types, tags, since, all, status, project)
         return listing.listed(self.workspace, where, limit)
 
@@ -136,6 +139,8 @@ class Store:
         all: All = False,
     ) -> list[Record]:
         """The records as they stood at a time, or at the end of a day in UTC."""
+        from wadachi.recall import listing
+
         where = listing.filter_for(types, all=all, project=project)
         return listing.as_of(self.workspace, date, query or None, where, limit)
 
@@ -156,6 +161,7 @@ class Store:
 
         `semantic` searches by meaning too. None leaves that to the store's setting.
         """
+        from wadachi.recall import listing
         from wadachi.recall.search import query
 
         where = listing.filter_for(types, tags, since, all, project=project)
@@ -369,6 +375,8 @@ class Store:
 
     def hand_off(self, name: str | None = None) -> Record:
         """The hand-off with this name, or the one that is current here, with author and date."""
+        from wadachi.recall import listing
+
         return listing.hand_off(self.workspace, name)
 
     def flag_stale(
