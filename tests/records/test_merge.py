@@ -94,6 +94,11 @@ def test_comments_of_both_sides_stay():
     assert set(re.findall("# (.*)", merged.data.decode())) == {"mine", "yours", "why b", "why c"}
 
 
+def test_a_comment_stays_though_it_is_the_start_of_another():
+    merged = typed("tags: [a]", "tags: [a, b]  # why not", "tags: [a, c]  # why")
+    assert re.findall("# (.*)", merged.data.decode()) == ["why not", "why"]
+
+
 def test_two_stamps_of_one_anchor_do_not_conflict_and_stay_whole():
     stamps = [ANCHOR | {"blob": "bb22", "digest": "1:ff"}, ANCHOR | {"blob": "cc", "digest": "1:0"}]
     ours, theirs = ({"anchors": [stamp]} for stamp in stamps)

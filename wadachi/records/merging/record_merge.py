@@ -143,7 +143,7 @@ def _merge_parts(parts: list[_Parts], type_name: str, old_title: str, path: str)
     if header or frame.opening:
         opening, closing = frame.opening or "---\n", frame.closing or "---\n"
     pieces = [opening, *header, closing, frame.gap, *body]
-    for side in SIDES:
+    for side in SIDES if has_clash(pieces) else [OURS]:
         data = "".join(resolved(pieces, side)).encode()
         reader.read(data, path)
         if document.split(data).header != "".join(resolved(header, side)):
@@ -223,12 +223,13 @@ def _merge_headers(
         wanted["title"] = [titles[1] if titles[0] == old_title else titles[0]] * 2
     _settle_status(type_name, fields, wanted, is_new=parsed[0].keys() == {_END})
     pieces = [piece for name in fields for piece in _field_pieces(fields[name], *wanted[name])]
-    for side in SIDES:
+    conflicts = [name for name in fields if not same(*wanted[name])]
+    for side in SIDES if conflicts else [OURS]:
         found = _entries("".join(resolved(pieces, side)))
         for name, field in fields.items():
             if not field.states(found.get(name, _NO_ENTRY), wanted[name][side]):
                 raise Unreadable(f"`{name}` can't be merged by itself")
-    return pieces, [name for name in fields if not same(*wanted[name])]
+    return pieces, conflicts
 
 
 def _entries(header: str) -> dict[str, _Entry]:
@@ -300,7 +301,8 @@ def _field_pieces(field: _Versions, for_ours: Any, for_theirs: Any) -> list[Piec
     other = _stating(field, for_theirs, [mine] if has_items else drafts)
     above = merge_value(base.above, ours.above, theirs.above, OURS)
     comments = merge_value(base.comments, ours.comments, theirs.comments, OURS)
-    below = [f"{comment}\n" for comment in comments if comment not in mine.text + other.text]
+    used = {*mine.comments, *other.comments}
+    below = [f"{comment}\n" for comment in comments if comment not in used]
     return [*above, *contrast(split_lines(mine.text), split_lines(other.text)), *below]
 
 
