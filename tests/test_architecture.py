@@ -13,7 +13,7 @@ import pytest
 import wadachi
 from tests.support import PROJECT
 
-LEAVES = ("controls", "errors", "blanks", "limits", "dates", "resources", "value", "version")
+LEAVES = ("value", "controls", "errors", "blanks", "limits", "dates", "resources", "version")
 LAYERS = (
     *LEAVES,
     "shell",

@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from wadachi.errors import NotFound, ReadOnly, WadachiError
 from wadachi.records.model import PERSONAL, Record, scope_of
@@ -25,6 +25,7 @@ from wadachi.storage.cache.view import ANY, Dangling, Edge, Entry, Filter, Order
 from wadachi.storage.config import Listed
 from wadachi.storage.layout import Layout, Repository, first_line, personal_layout
 from wadachi.storage.workspace import Workspace
+from wadachi.value import NamedTuple
 
 FETCH = "wadachi source fetch"
 DOCUMENTS_FILE = "source-documents.db"
