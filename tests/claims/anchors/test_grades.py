@@ -91,6 +91,22 @@ CASES = {
     "a name leaves": ("`audit` sees each reply", {}, "    audit(reply)\n", "", "broken", "`audit`"),
     "the subject changes": (RETRIES, {}, "=3", "=5", "suspect", '"retried"'),
     "something else changes": (RETRIES, {}, '"sent"', '"done"', "touched", "changed"),
+    "it returns early": (
+        RETRIES,
+        {},
+        "    log.",
+        "    if not card: return\n    log.",
+        "suspect",
+        "more places",
+    ),
+    "a copy of the quote goes": (
+        "It holds",
+        {"quotes": ["(payload"]},
+        "check(payload)",
+        "check()",
+        "suspect",
+        "1 of its 2 places",
+    ),
     "a hint is added": ("Amounts are cents", {}, "amount):", "amount: int):", "touched", "changed"),
     "the absent arrives": (
         "The amount is never capped",

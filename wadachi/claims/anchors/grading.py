@@ -171,6 +171,8 @@ class _Case(Comparison):
                 quotes = [noted(self._record, "dropped"), *map(quotes_of, self._record.anchors)]
                 yield from signs.touches_subject(is_quoted=any(quotes))
                 yield from signs.changes_value(is_quoted=bool(self._quotes))
+                if edit.old.symbol and not any(quotes):
+                    yield from signs.changes_exits()
         yield from signs.dependencies_changed(self._quotes)
 
     def _follow_quotes(self) -> list[str]:

@@ -18,11 +18,12 @@ from wadachi.value import NamedTuple
 _BODY_WEIGHT = 0.5
 _ENOUGH_SHARE = 0.12
 _ENOUGH_OF_TITLE = 0.2
-_ENOUGH_FOCUS = 0.6  # of the share of all lines that changed, so that a rewrite has to hit harder
+_ENOUGH_FOCUS = 0.7  # of the share of all lines that changed, so that a rewrite has to hit harder
 _ENOUGH_SHARE_BESIDE_QUOTE = 0.4
 _ENOUGH_TURNOVER = 0.65  # of the uses of one word of the title, which came or went
 _LINES_OF_A_SMALL_CHANGE = 4
 _LINES_OF_A_VALUE = 10
+_LINES_OF_A_SHORT_FUNCTION = 30
 _BRANCHES = ("if", "elif", "elsif", "elseif", "else", "unless")
 _VERSION = re.compile(r"(\d+)\.\d+\.\d")
 _PART_OF_A_VERSION = re.compile(r"v?\d.*|[\da-f]{7,}|[.-]")
@@ -171,6 +172,17 @@ class Signs:
             now = min(edit.new_lines or edit.new.lines, default=0)
             why = f"it is now {code(edit.new.text(now))}" if now else "it is now empty"
             name = f"value of {edit.new.own_name or edit.new.path}"
+            yield Sign("change", "", why, edit, edit.old_lines, edit.new_lines, name)
+
+    def changes_exits(self) -> Iterator[Sign]:
+        """A new way out of a short function can undo a record without using any of its words."""
+        edit = self.edit
+        old, new = (
+            [w.line for w in side.words if w.text == "return"] for side in (edit.old, edit.new)
+        )
+        if len(old) != len(new) and len(edit.old.lines) <= _LINES_OF_A_SHORT_FUNCTION:
+            more = "more" if len(new) > len(old) else "fewer"
+            why, name = f"it returns in {more} places", f"{more} returns {edit.new.own_name}"
             yield Sign("change", "", why, edit, edit.old_lines, edit.new_lines, name)
 
     def dependencies_changed(self, quotes: Sequence[str]) -> Iterator[Sign]:
