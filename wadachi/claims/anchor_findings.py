@@ -14,7 +14,6 @@ from wadachi.errors import Unreadable
 from wadachi.records.anchor_spec import covers, spec_of
 from wadachi.records.model import Anchor, Record, quotes_of, with_quotes
 from wadachi.storage import files
-from wadachi.storage.cache.memos import Memo
 from wadachi.storage.cache.view import CURRENT, View
 from wadachi.storage.git import log
 from wadachi.storage.git.snapshot import NO_SUBMODULE, NOT_IN_SPARSE_CHECKOUT, Snapshot
@@ -125,13 +124,13 @@ def _strays(scope: Scope, view: View, places: set[str]) -> list[str]:
     known = memo.answer if (memo := memos.get("strays by file")).holds(generation) else {}
     now = dict(zip(places, files.signatures(scope.workspace.layout.repo.root, places), strict=True))
     if stale := [path for path in now if path not in known or known[path][0] != list(now[path])]:
-        marks = view.anchor_marks(CURRENT)
+        marks = view.anchor_marks(stale, CURRENT)
         known |= {path: (now[path] if files.is_settled(now[path]) else None, []) for path in stale}
-        for path, data in scope.workspace.snapshot().contents(filter(marks.__contains__, stale)):
+        for path, data in scope.workspace.snapshot().contents(marks):
             for record, name, quotes in marks[path]:
                 if not all(text in data for text in identifiers(name)[:1] + quotes.splitlines()):
                     known[path][1].append(record)
-        memos.keep({"strays by file": Memo(generation, known)})
+        memos.put("strays by file", generation, known)
     gone = [path for path, signature in now.items() if not any(signature)]
     entries = view.anchored_to(gone, CURRENT) if gone else []
     return [*(entry.path for entry in entries), *(r for path in now for r in known[path][1])]

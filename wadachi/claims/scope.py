@@ -7,7 +7,7 @@ from wadachi.claims.findings import Finding, Remedy, new_since, parted
 from wadachi.errors import InvalidInput, WadachiError
 from wadachi.records.anchor_spec import covers
 from wadachi.storage.git.runner import Git
-from wadachi.storage.git.snapshot import Diff, Snapshot, Unread
+from wadachi.storage.git.snapshot import Diff, Snapshot
 from wadachi.storage.lookup import path_from_root
 from wadachi.storage.workspace import Workspace
 from wadachi.value import NamedTuple
@@ -122,16 +122,8 @@ def readable(
     tree: Snapshot, rule: str, paths: Iterable[str], unread: list[Finding], limit: int
 ) -> Iterator[tuple[str, bytes]]:
     """Like `Snapshot.contents`, but it adds a finding to `unread` for each file it can't read."""
-    left = dict.fromkeys(paths)
-    for path, data in tree.contents(list(left), limit):
-        del left[path]
-        yield path, data
-    for path in left:  # Most are links or submodules, which have no text of their own.
-        try:
-            if not os.path.islink(os.path.join(tree.workspace.layout.repo.root, path)):
-                tree.read(path)
-        except (Unread, OSError) as error:
-            unread.append(not_read(rule, path, error))
+    yield from tree.contents(wanted := list(dict.fromkeys(paths)), limit)
+    unread += (Finding(rule, "unknown", tree.unread[p], p) for p in wanted if p in tree.unread)
 
 
 def not_read(rule: str, path: str, error: Exception) -> Finding:

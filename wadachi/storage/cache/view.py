@@ -278,14 +278,17 @@ class View:
         values = *map(_list, (paths, above, inside)), -1 if sample is None else sample
         return self._entries(f"row IN ({rows})", *values, where=where, joined=True)
 
-    def anchor_marks(self, where: Filter) -> dict[str, list[tuple[str, bytes, bytes]]]:
+    def anchor_marks(
+        self, paths: Iterable[str], where: Filter
+    ) -> dict[str, list[tuple[str, bytes, bytes]]]:
         """By file, the record, own name and quotes of each anchor that has a symbol or a quote."""
         clause, values = conditions(where, joined=True)
         sql = f"""SELECT anchors.path, records.path, CAST(leaf AS BLOB), CAST(quotes AS BLOB)
             FROM anchors CROSS JOIN records USING (row)
-            WHERE (leaf IS NOT NULL OR quotes != '') AND {clause}"""
+            WHERE glob = 0 AND anchors.path {IN_LIST}
+            AND (leaf IS NOT NULL OR quotes != '') AND {clause}"""
         found: dict[str, list[tuple[str, bytes, bytes]]] = {}
-        for place, record, leaf, quotes in self.rows(sql, *values):
+        for place, record, leaf, quotes in self.rows(sql, _list(paths), *values):
             found.setdefault(place, []).append((self._prefix + record, leaf or b"", quotes or b""))
         return found
 
