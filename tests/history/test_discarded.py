@@ -146,3 +146,16 @@ def test_a_rebased_change_is_listed_once_even_if_its_text_is_written_again(team)
     for _ in range(2):
         team.bob.run("revert", "decision:1")
     assert marks(team.bob) == [False] * 5
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_revert_and_diff_pass_over_what_was_thrown_away(repo, is_deleted):
+    record = repo.add("Pool", "one")
+    repo.update(record, "two")
+    repo.commit()
+    repo.update(record, "wrong")
+    repo.git("checkout", ".")
+    if is_deleted:
+        repo.run("delete", record["id"])
+    assert "wrong" not in repo.run("diff", record["id"]).stdout
+    assert repo.json("revert", record["id"])["body"] == ("two" if is_deleted else "one")

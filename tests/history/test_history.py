@@ -314,3 +314,9 @@ def test_backdated_commits_do_not_repeat_the_writes_that_they_hold(repo):
     assert repo.bodies(record) == ["one", "draft", "two", "one"]
     assert repo.json("show", record["id"], "--at", "2026-04-01")["body"] == "one"
     assert repo.json("show", record["id"], "--at", "2026-06-01")["body"] == "two"
+
+
+def test_a_deleted_hand_off_is_found_by_its_name(repo):
+    repo.run("active-context", "update", "--set", "focus=Pool")
+    repo.run("delete", "track:default")
+    assert repo.json("revert", "track:default")["state"] == {"focus": "Pool"}

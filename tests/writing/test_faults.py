@@ -18,6 +18,7 @@ from tests.driving import (
     needs_fork,
     quick_repo,  # noqa: F401 (the fixture `repo`)
 )
+from wadachi.storage import files
 
 KILLED = -getattr(signal, "SIGKILL", 9)
 BATCH = "".join(f'{{"type": "memory", "title": "Batch {n}"}}\n' for n in range(2))
@@ -298,6 +299,34 @@ def test_a_torn_journal_stops_nothing(repo, kind, length):
     repo.update(record, "three")
     assert repo.bodies(record) == ["one", *["two"] * (kind != "HEAD~"), "three", "four", "three"]
     assert repo.call("git", "fsck").returncode == 0
+
+
+@pytest.mark.parametrize("is_first", [False, True])
+def test_a_write_that_an_editor_overtakes_is_taken_out_of_the_journal(repo, monkeypatch, is_first):
+    record = repo.add("Pool", "one")
+    repo.commit()
+    place = repo.clone("clone") if is_first else repo
+    write_temp = files.write_temp
+
+    def save_meanwhile(target, data, **options):
+        if target.endswith(".md"):
+            place.replace(record["path"], "one", "saved")
+        return write_temp(target, data, **options)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(files, "write_temp", save_meanwhile)
+        assert place.error("memory", "update", "1", "--content", "2")["code"] == "changed_meanwhile"
+    assert place.bodies(record) == ["one", "saved"]
+    assert_sound(place)
+
+
+def test_a_hook_for_all_of_the_users_repositories_is_not_run_in_the_journal(repo):
+    hook = repo.root.parent / "hooks" / "reference-transaction"
+    hook.parent.mkdir()
+    hook.write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    repo.git("config", "--global", "core.hooksPath", hook.parent)
+    assert repo.bodies(repo.add("Pool", "one")) == ["one"]
 
 
 def test_a_stale_lock_on_the_journals_ref_is_cleared(repo):

@@ -157,10 +157,10 @@ def _loose_runs(record_id: str, history: list[Row], entry: Entry | None) -> Iter
 
 def _under_new_ids(index: VersionIndex, view: View, rows: list[Row]) -> set[Row]:
     """Those whose record is still here under another id, after a rename or a repair."""
-    from wadachi.records.ids import derived_id  # It loads hashlib, which would slow a briefing.
-
     if not rows:
         return set()
+    from wadachi.records.ids import derived_id  # It loads hashlib, which would slow a briefing.
+
     entries = view.entries()
     keys, ids = {e.key for e in entries}, {view.layout.in_store(e.path): e.id for e in entries}
     last = {row.path: row.id for row in index.at(row.path for row in rows) if row.id}

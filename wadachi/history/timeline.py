@@ -236,7 +236,8 @@ class Lineage:
         if not self.is_merge(at):
             # It is the parent, or the version before a deletion. Without one, the date decides.
             for earlier in range(self.parents[at][0] if self.parents[at] else at - 1, -1, -1):
-                if self.rows[earlier].blob and self.rows[earlier].key != self.rows[at].key:
+                row = self.rows[earlier]
+                if row.blob and not row.fate and row.key != self.rows[at].key:
                     return earlier, self.text(earlier)
             return None
         other = next(p for p in self.parents[at] if self.rows[p].key != self.rows[at].key)

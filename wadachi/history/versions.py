@@ -14,7 +14,6 @@ from wadachi import dates
 from wadachi.errors import Ambiguous, InvalidInput, NotFound, Unreadable, WadachiError
 from wadachi.history.timeline import Lineage, timeline, without_copies
 from wadachi.history.version_index import Row, VersionIndex
-from wadachi.records.ids import derived_id
 from wadachi.records.model import Record, amended
 from wadachi.records.names import folded, handle_for, handles_of
 from wadachi.records.relations import stated_edges
@@ -120,9 +119,10 @@ class Past:
         With `whole_merge`, a merge is compared with what joining its parents gives by itself.
         """
         lineage, key = self.lineage(subject), subject.entry and subject.entry.key
-        rows, at = lineage.rows, len(lineage.rows) - 1
-        if not (key and rows and rows[at].key == key):  # It is gone, or was edited since.
+        rows, at = lineage.rows, lineage.last_by(float("inf"))
+        if at is None or not key or rows[at].key != key:  # It is gone, or was edited since.
             others = [row for row in reversed(rows) if row.blob and row.key != key]
+            others.sort(key=lambda row: bool(row.fate))  # What was thrown away comes last.
             if others and others[0].path in self.unreadable:
                 others = [row for row, _ in islice(self.readable(others), 1)]
             return others[:1], self.content(others[0]) if others else b""
@@ -226,8 +226,6 @@ class Past:
             return ids
         is_name = type_name == "track" and ":" not in ref
         handle = f"track:{folded(ref)}" if is_name else handle_for(ref, type_name)
-        if handle.startswith("track:"):
-            return self.index.ids_like(derived_id("track", handle.removeprefix("track:")))
         paths = self.index.latest_paths()
         gone = paths.keys() - {entry.id for entry in self.view.entries()}
         if named := [i for i in gone if folded(os.path.basename(paths[i])) == f"{handle}.md"]:
