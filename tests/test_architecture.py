@@ -74,7 +74,7 @@ def test_imports_point_one_way():
     ]
     # A read journals the edits by hand that it meets, and is the one caller below `writing`.
     assert len(SOURCES) > 100
-    assert wrong == [("workspace.py", "wadachi.writing.hand_edits.keep_hand_edits")]
+    assert wrong == [("workspace.py", "wadachi.writing.journaling.keep_hand_edits")]
 
 
 def module_of(name):

@@ -7,8 +7,7 @@ by date may be someone else's, which this one never saw.
 from collections.abc import Collection, Sequence
 from itertools import groupby
 
-from wadachi.history.fates import Fates, Read
-from wadachi.history.runs import Commits
+from wadachi.history.runs import Commits, Fates, Read
 from wadachi.history.version_index import Row
 
 

@@ -240,7 +240,7 @@ class Workspace:
         """Journals those of the texts new to the cache that neither git nor wadachi wrote."""
         if self.read_only or not (seen := self.cache.unkept()):
             return
-        from wadachi.writing.hand_edits import keep_hand_edits  # the one import that points up
+        from wadachi.writing.journaling import keep_hand_edits  # the one import that points up
 
         try:
             self.cache.mark_kept(keep_hand_edits(self, seen))

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from pathlib import Path
 
 from wadachi.errors import WadachiError
 from wadachi.records.merging.record_merge import merge_record, merge_text
@@ -19,7 +20,7 @@ class MergedFile(Value):
 def merge_files(start: str, base: str, ours: str, theirs: str, path: str) -> MergedFile:
     """Writes the merged text to the file `ours`. `path` is the file's name in the repository."""
     base, ours, theirs = (os.path.abspath(os.path.join(start, p)) for p in (base, ours, theirs))
-    old, mine, other = map(_content, (base, ours, theirs))
+    old, mine, other = (Path(name).read_bytes() for name in (base, ours, theirs))
     # A plain merge is saved first. If this process died, git would keep our side alone.
     merged = merge_text(old, mine, other)
     files.replace(ours, merged.data)
@@ -27,11 +28,6 @@ def merge_files(start: str, base: str, ours: str, theirs: str, path: str) -> Mer
         merged = merge_record(old, mine, other, name)
         files.replace(ours, merged.data)
     return MergedFile(path=path, conflicts=merged.conflicts)
-
-
-def _content(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def _record_name(start: str, path: str) -> str | None:
