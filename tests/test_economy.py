@@ -28,7 +28,7 @@ def workspace(repo):
     [
         ("hook pre-edit", {"click", "subprocess", "wadachi.recall.hits"}),
         ("relevant src/worker.py", {"subprocess", "hashlib", "wadachi.integrations.clients"}),
-        ("history decision:1", {"subprocess", "wadachi.cli.rendering"}),
+        ("history decision:1", {"hashlib", "wadachi.cli.rendering"}),
         ("memory store --title Slow --content Text", {"tree_sitter", "markdown_it", "yaml"}),
     ],
 )
