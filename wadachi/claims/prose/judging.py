@@ -6,9 +6,12 @@ file, does not count as writing it, and one walk of the history serves every doc
 
 import re
 import time
+from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import chain
 
 from wadachi import dates
 from wadachi.claims.findings import AUTOMATIC, Finding, Remedy, edit
@@ -25,14 +28,18 @@ from wadachi.claims.scope import history_remedy
 from wadachi.storage.git import log
 from wadachi.storage.git.log import UNCOMMITTED, Change, Commit
 from wadachi.storage.git.snapshot import Snapshot
+from wadachi.value import NamedTuple
 
 _SHALLOW = "this clone is shallow (in CI, set `fetch-depth: 0`)"
 _PARTIAL = "this clone lacks older files"
 _FORMERLY = r"(?i)\b(?:was|were|formerly|previously|used to|old|originally|lived)\b"
 _MOVES_FOLLOWED = 3  # of a passage, from one document to another
 
-_Passage = tuple[Reference, str]  # with one wording of it
-_Sought = dict[_Passage, tuple[str, str]]  # a file to look in, and the commit to look back from
+
+class _Passage(NamedTuple):
+    path: str
+    wording: str
+    until: str = "HEAD"  # the commit to look back from
 
 
 class Judgement:
@@ -176,67 +183,68 @@ def _questions_on(history: History, references: list[Reference]) -> list[Questio
 
     A line that was reworded still makes its old claim, unless it now speaks of the past.
     """
-    passages = [(found, found.wording) for found in references]
+    passages = [(found, _Passage(found.document, found.wording)) for found in references]
     passages += (
-        (found, b" ".join(words_of(found.text.encode())).decode())
+        (found, _Passage(found.document, b" ".join(words_of(found.text.encode())).decode()))
         for found in references
         if not (found.tells_of_past or found.folder)
     )
-    head = history.head or ""
-    questions = {passage: Question(passage[0], head, passage[0].document) for passage in passages}
-    sought: _Sought = {passage: (passage[0].document, "HEAD") for passage in passages}
-    for _ in range(_MOVES_FOLLOWED + 1):
-        logs = history.changes_to({path for path, _ in sought.values()})
-        older = {}
-        for passage, (path, until) in sought.items():
-            commits = [change.commit for change in logs[path]]
-            older[passage] = logs[path][commits.index(until) + 1 if until in commits else 0 :]
-        held, written = _wordings_held(history, older), {}
-        for passage, changes in older.items():
-            having = (change for change in changes if passage[1] in held.get(change.new or "", ()))
-            for commit, path, olds, *_ in having:
-                if not any(passage[1] in held.get(blob, ()) for blob in olds):
-                    is_certain = commit not in history.boundary and all(b in held for b in olds)
-                    place = (commit, path) if commit else (head, passage[0].document)
-                    questions[passage] = Question(passage[0], *place, is_certain)
-                    written[passage] = commit
-                    break
-        if not (sought := _moved_from(history, written)):
-            break
-    return list(dict.fromkeys(questions.values()))
+    written, head = _writings(history, {passage for _, passage in passages}), history.head or ""
+    asked = (Question(r, *written.get(passage, (head, r.document))) for r, passage in passages)
+    return list(dict.fromkeys(asked))
 
 
-def _moved_from(history: History, written: dict[_Passage, str]) -> _Sought:
-    """The passages that the commit which brought them took out of another document."""
-    edited = {
-        commit: [change for change in changes if change.olds and may_be_document(change.path)]
-        for commit, changes in history.changes_in(set(written.values()) - history.boundary).items()
+def _writings(
+    history: History, passages: set[_Passage], moves: int = _MOVES_FOLLOWED
+) -> dict[_Passage, tuple[str, str, bool]]:
+    """The commit that wrote each passage, its document then, and whether that is certain."""
+    logs, found = history.changes_to({passage.path for passage in passages}), {}
+    held = _wordings_held(history, passages, chain(*logs.values()))
+    for passage in passages:
+        path, wording, until = passage
+        later = [change.commit for change in logs[path]]
+        for commit, _, olds, new, *_ in logs[path][
+            later.index(until) + 1 if until in later else 0 :
+        ]:
+            if wording in held.get(new, ()) and not any(wording in held.get(b, ()) for b in olds):
+                is_certain = commit not in history.boundary and all(b in held for b in olds)
+                found[passage] = commit, path, is_certain
+                break
+    # The commit that brought a passage may have taken it out of another document.
+    commits = history.changes_in({commit for commit, *_ in found.values()} - history.boundary)
+    edits = [c for c in chain(*commits.values()) if c.olds and may_be_document(c.path)]
+    held = _wordings_held(history, passages, edits if moves else ())
+    lost = {
+        (edit.commit, wording): _Passage(edit.path, wording, edit.commit)
+        for edit in edits
+        for wording in held.get(edit.old, set()) - held.get(edit.new, set())
     }
-    sources = {passage: edited.get(commit, []) for passage, commit in written.items()}
-    held = _wordings_held(history, sources)
-    return {
-        passage: (change.path, change.commit)
-        for passage, changes in sources.items()
-        for change in changes
-        if passage[1] in held.get(change.olds[0], set()) - held.get(change.new or "", set())
-    }
+    sources = {p: lost[key] for p in found if (key := (found[p][0], p.wording)) in lost}
+    earlier = _writings(history, set(sources.values()), moves - 1) if sources else {}
+    found |= {passage: earlier[source] for passage, source in sources.items() if source in earlier}
+    return {passage: writing for passage, writing in found.items() if writing[0] != UNCOMMITTED}
 
 
-def _wordings_held(history: History, changes: dict[_Passage, list[Change]]) -> dict[str, set[str]]:
+def _wordings_held(
+    history: History, passages: set[_Passage], changes: Iterable[Change]
+) -> dict[str | None, set[str]]:
     """Which of the wordings each version has, for the versions that this clone has."""
-    asked = defaultdict(set)
-    for (_, wording), own in changes.items():
-        for blob in filter(None, (blob for change in own for blob in (change.new, *change.olds))):
-            asked[blob].add(wording)
-    held, spaced = {}, dict[bytes, bytes]()
-    for blob, data in history.contents(asked):
-        if data is not None:
-            # Most sections are as they were in the last version, and keep their words.
-            parts = data.removeprefix(b"\xef\xbb\xbf").split(b"#")
-            spaced = {part: spaced.get(part) or b" ".join(words_of(part)) for part in parts}
-            text = b" %b " % b" ".join(filter(None, map(spaced.get, parts)))
-            held[blob] = {wording for wording in asked[blob] if f" {wording} ".encode() in text}
-    return held
+    by_word = defaultdict(set)
+    for wording in (passage.wording for passage in passages):
+        by_word[max(wording.encode().split(b" "), key=len)].add(wording)
+
+    @cache  # Most paragraphs are as they were in the last version.
+    def held_by(paragraph: bytes) -> list[str]:
+        words = words_of(paragraph.removeprefix(BOM_UTF8))
+        text, likely = b" %b " % b" ".join(words), map(by_word.__getitem__, by_word.keys() & words)
+        return [wording for wording in chain(*likely) if f" {wording} ".encode() in text]
+
+    blobs = (blob for change in changes for blob in (change.new, *change.olds) if blob)
+    return {
+        blob: set(chain(*map(held_by, data.split(b"\n\n"))))
+        for blob, data in history.contents(blobs)
+        if data is not None
+    }
 
 
 def _names_its_heir(reference: Reference, now: str, neighbours: list[Reference]) -> bool:

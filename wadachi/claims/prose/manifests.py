@@ -299,23 +299,17 @@ def _required(settings: dict[str, Any], is_listed: bool = False) -> Iterator[tup
 
 def headings(path: str, text: str) -> Targets:
     """The fragments that lead into a page on GitHub, each with the start of its section."""
-    from wadachi.records.markdown import plain, prose_lines  # Few edits need it.
+    from wadachi.claims.prose.markup import blocks_in, headings_in  # Few edits need them.
+    from wadachi.records.markdown import plain, sections_under
 
-    lines, found = text.split("\n"), []
-    for at in (at for at in prose_lines(lines) if lines[at].lstrip(" >").startswith(tuple("#=-"))):
-        if heading := re.match(r"[ >]*(#{1,6})[ \t]+(.*?)[ #]*$", lines[at]):
-            found.append((at + 1, len(heading[1]), heading[2]))
-        elif at and re.fullmatch(r"(?:=+|-+) *", lines[at]) and lines[at - 1].strip():
-            found.append((at + 1, 1 if "=" in lines[at] else 2, lines[at - 1]))
     ids = re.findall(r"(?:\b(?:id|name)=[\"']?|\{[:/* ]*#)([\w.-]+)", text)
-    targets, seen = dict.fromkeys(map(str.lower, ids), ""), Counter[str]()
-    for index, (start, level, title) in enumerate(found):
-        end = next((at - 1 for at, other, _ in found[index + 1 :] if other <= level), len(lines))
+    targets, seen, lines = dict.fromkeys(map(str.lower, ids), ""), Counter[str](), text.split("\n")
+    for heading, end in sections_under(list(headings_in(blocks_in(path, text))), len(lines)):
         # Markup goes, but not what only looks like it inside a code span.
-        title = re.sub(r"(`.*?`)|<[^<>]*>|&\w+;|\b_([^_]+)_\b", r"\1\2", plain(title))
+        title = re.sub(r"(`.*?`)|<[^<>]*>|&\w+;|\b_([^_]+)_\b", r"\1\2", plain(heading.text))
         slug = re.sub(r"[^\w \u0300-\u0963\u0e31-\u0e4e\ufe0f-]", "", title.lower())
         slug = slug.replace(" ", "-")
-        section = "\n".join(lines[start:end][:40]).strip()
+        section = "\n".join(lines[heading.end : end][:40]).strip()
         targets[f"{slug}-{seen[slug]}" if seen[slug] else slug] = section or title
         seen[slug] += 1
     return targets

@@ -1,22 +1,24 @@
-"""Finding the references in a markdown text. It needs no repository."""
+"""Finding the references in a page. It needs no repository.
+
+Until a reference is placed on its line, its `column` is its offset in its block's text.
+"""
 
 import html
 import posixpath
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 from urllib.parse import unquote
 
 from wadachi.claims.prose.documents import Document, is_page, line_end
 from wadachi.claims.prose.manifests import package_name
-from wadachi.claims.prose.markup import as_markdown
+from wadachi.claims.prose.markup import Block, blocks_in, headings_in
 from wadachi.claims.prose.references import Cue, Reference, drawn_paths, name_in, path_in, words_of
 from wadachi.claims.prose.runners import Shell
-from wadachi.records.markdown import CODE_SPAN, LINK, Markdown, sections_under
-
-_Found = Iterator[tuple[int, Reference]]  # each with the index of its line
+from wadachi.claims.prose.source_text import declared_in
+from wadachi.records.markdown import CODE_SPAN, LINK, sections_under
 
 _SHELLS = re.compile(r"|(?:ba|z|fi|pw|power)?sh(?:ell)?(?:-?session)?|console|te?xt|plain\w*|tree")
 _INLINE = re.compile(
@@ -36,7 +38,6 @@ _VERSION = re.compile(
     r"(?<![\w./@-])(?P<tool>[A-Za-z][\w.-]*+)[*`:|( ]++(?:version[*`: ]+)?(?:[>~^≥]\S? ?)?v?"
     r"(?P<number>\d++(?:\.\d+){0,2})(?![\w%]|\.\d)"
 )
-_DIGIT = re.compile(r"\d")  # Most lines have none, and this is far quicker to look for.
 _LANGUAGES = ("python", "go", "node", "ruby", "rust", "elixir", "java", "php", "deno", "bun")
 # Another number can't simply stand in a list of versions, or where one dates a feature.
 _VERSION_IS_NO_REQUIREMENT = re.compile(
@@ -47,7 +48,7 @@ _VERSION_IS_NO_REQUIREMENT = re.compile(
     r"|<here>\S* ?(?:[,/–-]|or|and|to|through) ?v?\d"
 )
 _MAY_BE_A_PACKAGE = re.compile(
-    r"(?:`|\*\*|^[-*] |\b(?:[Uu]s(?:es?|ing)|with|via|on|and) |[:,+] )"
+    r"(?m)(?:`|\*\*|^[-*] |\b(?:[Uu]s(?:es?|ing)|with|via|on|and) |[:,+] )"
     r"(?P<name>(?:@[\w-]+/)?[A-Za-z][\w.-]+\w)(?![\w(/-])"
 )
 _PATH_WITH_SPACES = r"(?!.*(?:\.\w+ | -| \S*/\S* ))[\w.-]+/[\w ./-]+\.\w+"
@@ -55,12 +56,17 @@ _GLOB = r"(?:\{[^{}]*\}|[^\s,\[\]\"'{}])+"
 _SILENCER = re.compile(r"(?:<!--|#|//|/\*)\s*wadachi[:\s-]+ignore(?P<file>[ -]file)?\b", re.I)
 _CODE_SPAN = re.compile(CODE_SPAN)
 _WORDS_AROUND = 4
+# A line that is no heading, and the start of one that carries on its sentence.
+_WRAPPED = re.compile(r"[ \t>]*+(?!#+ |```).+\n[ \t>]*+(?![-*+] |\d+[.)] |#+ |```)[^|]")
+# In a sample of code, a call or a qualified name, unless it is in a comment or a string.
+_IN_SAMPLE = r"""(?:#|//).*|".*?"|'.*?'|\b(?P<name>(?<=\.)[A-Z]\w+|\w++(?=\())"""
+_IS_A_WARNING = r"(?i)❌|\b(?:bad|wrong|incorrect|avoid|don.t|never|old|before|deprecated)\b"
 
 _GONE = "(?:removed|deleted|dropped|renamed|replaced|retired|gone)"
 # Words just before a reference, and just after it, which say that it is gone or should go.
 _ASKS_REMOVAL = re.compile(
     r"\b(?:(?:remov|delet|dropp?|renam|replac|retir)(?:e|ed|ing)?(?: the)?(?: old| legacy)?[ `*]+"
-    r"|no [`*]+"
+    r"|(?:no|never an?) [`*]+"
     r"|(?:instead of|rather than|(?:migrated|renamed) from|formerly|previously|no longer|used to)"
     r"\b[^.,;:`|]*`?)$"
 )
@@ -99,31 +105,20 @@ _ON_NAMING = re.compile(r"\b(?:naming|suffix|prefix|(?:camel|pascal|snake_|kebab
 def references_in(document: Document, text: str) -> list[Reference]:
     """The references of a text, in order, less those that a comment silences."""
     lines = [line.removesuffix("\r") for line in text.removeprefix("\ufeff").split(line_end(text))]
-    page = Markdown("\n".join(as_markdown(document.path, lines)))
-    skipped = _silenced(page) | _past_sections(page, document.role in ("adr", "decision"))
-    found_at, wrapped = list(_in_frontmatter(lines[: page.body_start])), set[int]()
-    for block in page.blocks:
-        start, own = block.content.start, page.lines[block.content.start : block.content.stop]
-        inner = _in_code(own, block.language) if block.is_code else _in_prose(own)
-        found_at += ((start + index, reference) for index, reference in inner)
-        for at, line in enumerate(own if block.kind == "text" else (), start):
-            found_at += ((at, one) for one in _requirements(line, document.is_guide))
-            if at > start and "|" not in line[:5]:  # A table's rows don't carry on a sentence.
-                wrapped.add(at)
-    placed = (_placed(found, at, lines, wrapped) for at, found in found_at if at not in skipped)
-    found = sorted(filter(None, placed), key=lambda found: (found.line, found.column))
+    blocks, found = blocks_in(document.path, "\n".join(lines)), []
+    skipped = _silenced(blocks) | _past_sections(blocks, document.role in ("adr", "decision"))
+    for block in (Block(0, "\n".join(lines[: blocks[0].start]), "frontmatter"), *blocks):
+        starts = [0, *accumulate(len(line) + 1 for line in block.text.split("\n"))]
+        for one in _in_block(block, document):
+            index = bisect_right(starts, one.column) - 1
+            one = one._replace(line=block.start + index + 1, column=one.column - starts[index])
+            if one.line - 1 not in skipped:
+                found += _in_context(one, document, lines, is_prose=block.language is None)
     if document.id:  # A record is judged at every read, so only what surely names a thing counts.
         found = [one for one in found if not one.is_tentative or one.runner in ("cargo", "just")]
     made = {one.name for one in found if one.cue == "create"}
-    return [_as_meant_in(document, one, one.is_sample or one.name in made) for one in found]
-
-
-def _as_meant_in(document: Document, found: Reference, is_sample: bool) -> Reference:
-    """What a reference means depends on the kind of text that it stands in."""
-    is_usage = found.kind == "version" if document.id else found.cue == "usage"
-    is_sample |= document.role == "adr" or (is_usage and not document.is_guide)
-    reach = "link" if found.cue == document.role == "import" else found.reach
-    return found._replace(document=document.path, reach=reach, is_sample=is_sample)
+    found.sort(key=lambda one: (one.line, one.column))
+    return [one._replace(is_sample=True) if one.name in made else one for one in found]
 
 
 def silencer_in(line: str) -> re.Match[str] | None:
@@ -131,52 +126,64 @@ def silencer_in(line: str) -> re.Match[str] | None:
     return _SILENCER.search(_CODE_SPAN.sub("_", line)) if "wadachi" in line else None
 
 
-def _in_code(lines: list[str], language: str) -> _Found:
-    """Code in a programming language is an example, and names what its reader might write."""
-    prompt = "".join(re.findall(r"\A\s*([>❯] )", "".join(lines[:1]))) or "$ "
-    has_prompts = any(line.lstrip().startswith(prompt) for line in lines)
-    if drawn := list(drawn_paths(lines)):
-        yield from ((at, path._replace(cue="usage" if has_prompts else "")) for at, path in drawn)
+def _in_block(block: Block, document: Document) -> Iterator[Reference]:
+    _, text, language = block
+    prompt = "".join(re.findall(r"\A[ \t]*([>❯] )", text)) or "$ "
+    typed = [line for line in re.finditer(".+", text) if line[0].lstrip().startswith(prompt)]
+    if language is None:
+        yield from (*_in_prose(text), *_requirements(text, document.is_guide))
+    elif language == "frontmatter":
+        yield from _in_frontmatter(text)
+    elif drawn := list(drawn_paths(text)):
+        yield from (path._replace(cue="usage" if typed else "") for path in drawn)
     elif _SHELLS.fullmatch(language):
         shell = Shell()
-        for index, line in enumerate(lines):
-            if not language and _CODE_SPAN.search(line):  # prose, after a fence inside a fence
-                yield from ((index, found) for _, found in _in_prose([line]))
-            elif not has_prompts or line.lstrip().startswith(prompt):  # the rest is output
-                yield from ((index, found) for found in shell.references(line))
+        for line in typed or re.finditer(".+", text):  # After a prompt, the rest is output.
+            if not language and _CODE_SPAN.search(line[0]):  # prose, after a fence inside a fence
+                yield from _in_prose(text, *line.span())
+            else:
+                yield from shell.references(line[0], line.start())
+    elif document.is_guide and not re.search(_IS_A_WARNING, text):
+        yield from _in_sample(text)
 
 
-def _in_prose(lines: list[str]) -> _Found:
-    starts = [0, *accumulate(len(line) + 1 for line in lines)]
-    for match in _INLINE.finditer("\n".join(lines)):
-        own: Iterable[Reference] = ()
-        shift = 0
+def _in_sample(code: str) -> Iterator[Reference]:
+    """What a guide's sample uses, and doesn't declare, is meant to exist."""
+    own = declared_in(code.encode())
+    for match in re.finditer(_IN_SAMPLE, code):
+        if re.search("[a-z][A-Z_]", name := match["name"] or "") and name.encode() not in own:
+            yield from (one._replace(is_tentative=True) for one in name_in(name, match.start()))
+
+
+def _in_prose(text: str, *span: int) -> Iterator[Reference]:
+    for match in _INLINE.finditer(text, *span):
         if word := match["word"]:
-            own = _in_word(word.rstrip(".:*"), match.start())
+            yield from _in_word(word.rstrip(".:*"), match.start())
         elif file := match["kiro"]:
-            own = (f._replace(cue="import") for f in path_in(file, match.start("kiro"), "exact"))
+            yield from (
+                f._replace(cue="import") for f in path_in(file, match.start("kiro"), "exact")
+            )
         elif code := match["code"]:
+            start = match.end("code") - len(code.lstrip())
             own = _in_span(code.strip().replace("\n", " "))
-            shift = match.end("code") - len(code.lstrip())
+            yield from (found._replace(column=start + found.column) for found in own)
         elif match.lastgroup in ("link", "spaced"):  # a label that repeats its link is passed over
-            own = _in_link(match[match.lastgroup], match.start(match.lastgroup))
-        for found in own:
-            index = bisect_right(starts, shift + found.column) - 1
-            yield index, found._replace(column=shift + found.column - starts[index])
+            yield from _in_link(match[match.lastgroup], match.start(match.lastgroup))
 
 
-def _requirements(line: str, is_guide: bool) -> Iterator[Reference]:
-    """The versions that a line gives, and the words that may name a dependency."""
-    line = line.partition("<!--")[0]
-    for match in _VERSION.finditer(line) if _DIGIT.search(line) else ():
-        tool = package_name(match["tool"])
-        before = re.split(r"[.;] ", line[: match.start()][-200:])[-1]
-        after = re.split(r"[.;] ", line[match.end() :][:200])[0].replace(f"{match['tool']} ", "")
+def _requirements(text: str, is_guide: bool) -> Iterator[Reference]:
+    """The versions that prose gives, and the words that may name a dependency."""
+    text = re.sub(r"(?s)(?<!`)<!--.*?(?:-->|\Z)", lambda comment: " " * len(comment[0]), text)
+    for match in _VERSION.finditer(text):
+        tool, (start, end) = package_name(match["tool"]), match.span()
+        before = re.split(r"[.;] |\n", text[max(start - 200, 0) : start])[-1]
+        after = re.split(r"[.;] |\n", text[end : end + 200])[0].replace(f"{match['tool']} ", "")
         is_sample = bool(_VERSION_IS_NO_REQUIREMENT.search(f"{before}<here>{after}".lower()))
-        name, column = f"{tool} {match['number']}", match.start()
-        found = Reference("version", match[0], name, column, "exact", "requirement")
+        found = Reference(
+            "version", match[0], f"{tool} {match['number']}", start, "exact", "requirement"
+        )
         yield found._replace(is_sample=is_sample, is_tentative=tool not in _LANGUAGES)
-    for match in _MAY_BE_A_PACKAGE.finditer(line) if is_guide else ():
+    for match in _MAY_BE_A_PACKAGE.finditer(text) if is_guide else ():
         if (name := package_name(match["name"])) not in _LANGUAGES:
             found = Reference("dependency", match["name"], name, match.start("name"))
             yield found._replace(runner="requirement", is_tentative=True)
@@ -218,86 +225,95 @@ def _in_link(address: str, column: int) -> Iterator[Reference]:
         yield from path_in(text[4:], column + 4, "exact")
 
 
-def _in_frontmatter(lines: list[str]) -> _Found:
+def _in_frontmatter(text: str) -> Iterator[Reference]:
     """Rules' globs are read as text, since Cursor writes them unquoted, which YAML refuses."""
-    key = ""
-    for index, line in enumerate(lines[1:-1], 1):
-        named = re.match(r"([\w-]+):", line)
-        key = named[1].lower() if named else key
-        if key in ("title", "description"):
-            yield from ((index, found) for _, found in _in_prose([line]))
-        elif key in ("globs", "paths", "applyto", "filematchpattern"):
-            for glob in re.compile(_GLOB).finditer(line, named.end() if named else 0):
-                if (name := glob[0]).strip("-*/.") and not name.startswith(("!", "#")):
-                    found = Reference("path", name, posixpath.normpath(name), glob.start(), "exact")
-                    yield index, found
+    for field in re.finditer(r"(?m)^([\w-]+):(.*(?:\n(?![\w-]+:).*)*)", text):
+        if field[1].lower() in ("title", "description"):
+            yield from _in_prose(text, *field.span(2))
+        elif field[1].lower() in ("globs", "paths", "applyto", "filematchpattern"):
+            for glob in re.compile(_GLOB).finditer(text, *field.span(2)):
+                if (name := glob[0]).strip("-+*/.") and not name.startswith(("!", "#")):
+                    yield Reference("path", name, posixpath.normpath(name), glob.start(), "exact")
 
 
-def _silenced(page: Markdown) -> set[int]:
+def _silenced(blocks: list[Block]) -> set[int]:
     """A comment silences its line or, where it stands alone, the line or code block after it."""
-    silenced, lines = set(), page.lines
-    fences = {block.lines.start: block.lines.stop for block in page.blocks if block.kind == "fence"}
+    lines = [""] * blocks[0].start + "".join(block.text for block in blocks).split("\n")
+    silenced, code = (
+        set(),
+        {at: b.lines for b in blocks if b.language is not None for at in b.lines},
+    )
     for index, line in enumerate(lines):
         if not (found := silencer_in(line)):
             continue
-        if found["file"] and not any(first < index < end for first, end in fences.items()):
+        if found["file"] and index not in code:
             return set(range(len(lines)))
         silenced.add(index)
         if not line[: found.start()].strip("{ \t"):
             after = next((at for at in range(index + 1, len(lines)) if lines[at].strip()), index)
-            silenced.update(range(after, fences.get(after, after + 1)))
+            silenced.update([after] if index in code else code.get(after, [after]))
     return silenced
 
 
-def _past_sections(page: Markdown, is_decision: bool) -> set[int]:
+def _past_sections(blocks: list[Block], is_decision: bool) -> set[int]:
     """The lines on upgrading, on the ways that were not taken, and on what led to a decision."""
+    written, count, lines = list(headings_in(blocks)), blocks[-1].lines.stop, set[int]()
     # A first-level heading counts as second-level, since the next of either ends it.
-    headings = [heading._replace(level=max(heading.level, 2)) for heading in page.headings]
-    lines: set[int] = set()
-    for heading, end in sections_under(headings, len(page.lines)):
+    headings = [heading._replace(level=max(heading.level, 2)) for heading in written]
+    for heading, end in sections_under(headings, count):
         name = heading.text.strip(": ").lower()
         is_background = is_decision and heading.level == 2 and name in ("alternatives", "context")
         if is_background or _NOT_TAKEN.search(name):
             lines.update(range(heading.start, end))
         elif _ON_UPGRADING.search(name):
-            is_title = heading is headings[0] and page.headings[0].level == 1
-            lines.update(range(heading.start, len(page.lines) if is_title else end))
+            is_title = heading is headings[0] and written[0].level == 1
+            lines.update(range(heading.start, count if is_title else end))
     return lines
 
 
-def _placed(found: Reference, index: int, lines: list[str], wrapped: set[int]) -> Reference | None:
-    """The reference with its line and wording. None if the words beside it say that it goes."""
-    line = lines[index]
-    end = found.column + len(found.text)
+def _in_context(
+    found: Reference, document: Document, lines: list[str], *, is_prose: bool
+) -> Iterator[Reference]:
+    """The reference as its sentence and its document mean it, unless they say that it goes."""
+    index, end = found.line - 1, found.column + len(found.text)
+    above, line, below = (
+        lines[at] if 0 <= at < len(lines) else "" for at in range(index - 1, index + 2)
+    )
     before, after = line[max(found.column - 200, 0) : found.column], line[end : end + 200]
     words = words_of((before + line[found.column : end] + after).encode())
     first = max(len(words_of(before.encode())) - _WORDS_AROUND - 1, 0)
     last = len(words) - max(len(words_of(after.encode())) - _WORDS_AROUND, 0)
     # A sentence means the same wherever its lines are broken.
-    if index in wrapped and len(before) < 200:
-        before = f"{lines[index - 1][-200:].rstrip()} ".rpartition(". ")[2] + before.lstrip(" >")
-    if index + 1 in wrapped and ". " not in f"{after} ":
-        after = f"{after.rstrip()} {lines[index + 1][:200].lstrip(' >')}".partition(". ")[0]
+    if is_prose and len(before) < 200 and _WRAPPED.match(f"{above[:200]}\n{line[:200]}"):
+        before = f"{above[-200:].rstrip()} ".rpartition(". ")[2] + before.lstrip(" >")
+    if is_prose and ". " not in f"{after} " and _WRAPPED.match(f"{line[:200]}\n{below[:200]}"):
+        after = f"{after.rstrip()} {below[:200].lstrip(' >')}".partition(". ")[0]
     before, after = before.lower(), after.lower()
     if _ASKS_REMOVAL.search(before[-70:]) or _STATES_REMOVAL.match(after):
-        return None
-    return found._replace(
-        line=index + 1,
+        return
+    cue = found.cue or _cue(found, before, f"{before} {after}")
+    is_usage = found.kind == "version" if document.id else cue == "usage" and not document.is_guide
+    yield found._replace(
+        document=document.path,
         wording=b" ".join(words[first:last]).decode(),
         tells_of_past=bool(_OF_THE_PAST.search(f"{before} {after}")),
-        is_sample=found.is_sample or _is_sample(found, before),
-        cue=_cue(found, before, after) if found.kind == "path" else "",
+        is_sample=found.is_sample
+        or is_usage
+        or document.role == "adr"
+        or _is_sample(found, before),
+        cue=cue,
+        reach="link" if cue == document.role == "import" else found.reach,
     )
 
 
-def _cue(found: Reference, before: str, after: str) -> Cue:
-    if found.cue or found.is_tentative:
-        return found.cue
+def _cue(found: Reference, before: str, sentence: str) -> Cue:
+    if found.kind != "path" or found.is_tentative:
+        return ""
     if _BEFORE_NEW_FILE.search(before[-80:]) and not found.text.endswith("/"):
         return "create"
-    if _OF_THE_READER.search(f"{before} {after}"):
+    if _OF_THE_READER.search(sentence):
         return "usage"
-    return "read" if is_page(found.name) and _SENDS_READER.search(f"{before} {after}") else ""
+    return "read" if is_page(found.name) and _SENDS_READER.search(sentence) else ""
 
 
 def _is_sample(found: Reference, before: str) -> bool:

@@ -1,74 +1,103 @@
-"""reStructuredText, AsciiDoc and MDX as markdown, with every name at its own line and column.
+"""The prose, code blocks and headings of a page in markdown, MDX, reStructuredText or AsciiDoc.
 
-The converters that `import` uses write for readers and move the text, which `--fix` can't allow.
+Every name keeps its line and column, which `--fix` needs and the converters of `import` don't give.
+Markdown's full parser is not used either, since it would take a quarter of a first audit.
 """
 
 import re
+from collections.abc import Iterator
 from functools import partial
 
-_Rules = tuple[tuple[str, str], ...]  # A replacement is padded on its left to the match's length.
+from wadachi.records.markdown import Heading, Markdown
+from wadachi.value import NamedTuple
 
-_RST: _Rules = (
+# Each finds a block's `code`, as whole lines, and its `language`. A comment may hide a fence.
+_FENCED = (
+    r"^ {0,3}<!--(?s:.*?)(?:-->|\Z)|^(?P<indent>[ \t>*+.\d-]++)?(?P<mark>`{3,}+|~{3,}+)"
+    r" *+(?P<language>[^\s`]*+)[^`\n]*+\n(?P<code>(?:.*\n)*?)"
+    r"(?:(?(indent)[ \t>]*| {0,3})(?P=mark)[`~]*[ \t]*$|\Z)"
+)
+_INDENTED = r"(?:\A|^(?![-*+] |\d+[.)] )\S.*\n\n)\n*+(?P<language>)(?P<code>(?:(?: {4}|\t).*\n+)+)"
+_LITERAL = (
+    r"^( *)(?:\.\. (?:code-block|code|sourcecode):: *(?P<language>\S*)|(?!\.\. )\S.*::|::) *\n"
+    r"(?:\1 +:.*\n)* *\n(?P<code>(?:(?: *\n)*\1 +\S.*\n)+)"
+)
+_DELIMITED = (
+    r"(?:^\[(?:source)?, *(?P<language>[\w-]+).*\n)?^(?P<mark>-{4,}|\.{4,}|```)\w* *\n"
+    r"(?P<code>(?:.*\n)*?)(?:(?P=mark) *$|\Z)"
+)
+_FENCE = r"^[ \t>*+.\d-]*+(?:`{3,}|~{3})[^`\n]*$"
+_HEADING = r"(?m)^[ >]*(?P<marks>#{1,6})[ \t]+(.*[^\s#])|^(\S.*)\n(?P<line>=+|-+) *$"
+
+
+class _Markup(NamedTuple):
+    blocks: tuple[str, ...]
+    # What turns its prose into markdown. A replacement is padded on its left to the match's length.
+    rewrites: tuple[tuple[str, str], ...] = ()
+
+
+_RST = (
     (r"^([=~^\"'`#*+_-])\1{2,} *$", "==="),
     (r"\.\. (?:(?:literal)?include|image|figure):: +", "]("),
-    (r":(?:ref|doc|term|option|pep|rfc|issue|pr):`[^`]*`", ""),
-    (r"`[^`<]*<([^`>]+)>`_", r"](\1)  "),
+    (r":(?:ref|doc|term|option|pep|rfc|issue|pr):`[^`\n]*`", ""),
+    (r"`[^`<\n]*<([^`>\n]+)>`_", r"](\1)  "),
     (r"`~(?=\w)", "`"),
     (r"^\.\. (?!.*::)(.*)", r"<!--\1-->"),
 )
-_ASCIIDOC: _Rules = (
+_ASCIIDOC = (
     (r"^=(?= )", "#"),
     (r"^==+(?= )", "##"),
     (r"\b(?:link:|xref:|include::)([^\s\[]+)\[", r"](\1)"),
-    (r"`\+([^`]+)\+`", r"`\1` "),
-    (r"^//(.*)", r"<!--\1-->"),
+    (r"`\+([^`\n]+)\+`", r"`\1` "),
+    (r"^////+(\n(?s:.*?))^////+$|^//(.*)", r"<!--\1\2-->"),
 )
+_MARKUPS = {"rst": _Markup((_LITERAL,), _RST), "mdx": _Markup((_FENCED,))}
+_MARKUPS |= dict.fromkeys(("adoc", "asciidoc"), _Markup((_DELIMITED,), _ASCIIDOC))
 
 
-def as_markdown(path: str, lines: list[str]) -> list[str]:
-    suffix = path.rpartition(".")[2].lower()
-    if suffix not in ("rst", "adoc", "asciidoc", "mdx"):
-        return lines
-    rules = {"rst": _RST, "mdx": ()}.get(suffix, _ASCIIDOC)
-    fences = _rst_fences(lines) if suffix == "rst" else _delimited_fences(lines, suffix == "mdx")
-    found, is_code = [], False
-    for at, line in enumerate(lines):
-        if at in fences:
-            line, is_code = f"````{fences[at]}", not is_code
-        elif not is_code:
-            for pattern, new in rules:
-                line = re.sub(pattern, partial(_padded, new), line)
-            line = re.sub(r"^\s(?=\s*\S)", ",", line)  # Here, indenting makes no block of code.
-        found.append(line)
-    return found
+class Block(NamedTuple):
+    start: int  # its first line, from 0
+    text: str
+    language: str | None = None  # None for prose
+
+    @property
+    def lines(self) -> range:
+        return range(self.start, self.start + self.text.count("\n"))
+
+
+def blocks_in(path: str, text: str) -> list[Block]:
+    """All that follows the frontmatter, in order. The text's lines must end in line feeds."""
+    markup = _MARKUPS.get(path.rpartition(".")[2].lower(), _Markup((_FENCED, _INDENTED)))
+    start = Markdown(text).body_start
+    blocks = [Block(start, f"{text}\n".split("\n", start)[-1])]
+    for pattern in markup.blocks:
+        blocks = [part for block in blocks for part in _parts(block, pattern)]
+    for pattern, new in ((_FENCE, ""), *markup.rewrites):
+        rewrite = partial(re.compile(pattern, re.MULTILINE).sub, partial(_padded, new))
+        blocks = [b._replace(text=rewrite(b.text)) if b.language is None else b for b in blocks]
+    return blocks
+
+
+def headings_in(blocks: list[Block]) -> Iterator[Heading]:
+    for line, text, _ in (block for block in blocks if block.language is None):
+        done = 0
+        for found in re.finditer(_HEADING, text):
+            line, done = line + text.count("\n", done, found.start()), found.start()
+            level = len(found["marks"] or "") or (1 if "=" in found["line"] else 2)
+            yield Heading(level, found[2] or found[3], line, line + (2 if found["line"] else 1))
+
+
+def _parts(block: Block, pattern: str) -> Iterator[Block]:
+    (line, text, language), done = block, 0
+    for found in re.finditer(pattern, text, re.MULTILINE) if language is None else ():
+        if code := found["code"]:
+            yield Block(line, text[done : found.start("code")])
+            line += text.count("\n", done, found.start("code"))
+            yield Block(line, code, (found["language"] or "").lower())
+            line, done = line + code.count("\n"), found.end("code")
+    yield Block(line, text[done:], language)
 
 
 def _padded(replacement: str, found: re.Match[str]) -> str:
     new = found.expand(replacement)
     return new if new == "===" else new.rjust(len(found[0]))
-
-
-def _rst_fences(lines: list[str]) -> dict[int, str]:
-    """The blank lines around each literal block, the first with its language."""
-    block = (
-        r"(?m)^( *)(?:\.\. (?:code-block|code|sourcecode):: *(\S*)|(?!\.\. )\S.*::|::) *\n"
-        r"(?:\1 +:.*\n)*( *\n(?:(?: *\n)*\1 +\S.*\n)+)"
-    )
-    text, fences = "\n".join([*lines, ""]), {}
-    for found in re.finditer(block, text):
-        fences[text.count("\n", 0, found.start(3))] = found[2] or ""
-        fences[text.count("\n", 0, found.end(3))] = ""
-    return fences
-
-
-def _delimited_fences(lines: list[str], is_mdx: bool) -> dict[int, str]:
-    opening = r"\s*(`{3,}|~{3,})([\w-]*)[^`]*" if is_mdx else r"(-{4,}|\.{4,}|/{4,}|```)(\w*) *"
-    fences, mark = {}, None
-    for at, line in enumerate(lines):
-        if line.strip() == mark:
-            fences[at], mark = "", None
-        elif not mark and (found := re.fullmatch(opening, line)):
-            source = re.findall(r"^\[(?:source)?, *([\w-]+)", lines[at - 1])
-            mark = found[1]
-            fences[at] = "comment" if "/" in mark else found[2] or "".join(source)
-    return fences

@@ -16,7 +16,7 @@ Reach = Literal["link", "exact", "loose"]
 Cue = Literal["", "import", "read", "create", "usage"]
 
 _BRANCH = r"(?:[├└┣┗][─━]+ ?|[|`+\\]-- )(?:[📁📂📄] )?[\w.]"
-_ENTRY = r"(?s)(?:[\s│┃|]|[├└┣┗][─━]*|[`+\\]?--|- |[📁📂📄])*+(?P<name>[^\s#│]+)(?P<rest>.*)"
+_ENTRY = r"(?m)^(?:[^\S\n]|[│┃|]|[├└┣┗][─━]*|[`+\\]?--|- |[📁📂📄])*+(?P<name>[^\s#│]+)(?P<rest>.*)"
 _PLAIN_NAME = r"[\w.@\[\]()+-]+"
 _REMARK = r"\s*$|\s{2}|\s+(?:[#(←<—–:-]|//)"
 
@@ -135,24 +135,21 @@ def joined(folder: str, path: str) -> str:
     return "" if whole == "." else whole
 
 
-def drawn_paths(lines: list[str]) -> Iterator[tuple[int, Reference]]:
+def drawn_paths(text: str) -> Iterator[Reference]:
     """The entries of a folder tree, if a block of code draws one with branches or by indenting.
 
-    Each has the index of its line, and its `folder` is the entries that it hangs from.
+    An entry's `folder` is the entries that it hangs from.
     """
-    entries = {at: match for at, line in enumerate(lines) if (match := re.match(_ENTRY, line))}
-    is_list = all(re.match(_REMARK, entry["rest"]) for entry in entries.values())
-    is_indented = is_list and any(entry["name"].endswith("/") for entry in entries.values())
-    if not (is_indented or any(re.search(_BRANCH, line) for line in lines)):
-        return
-    above: list[tuple[int, str]] = []
-    for index, entry in entries.items():
-        name, column = entry["name"], entry.start("name")
-        while above and above[-1][0] >= column:
-            above.pop()
-        folder = posixpath.join("", *(parent for _, parent in above))
-        above.append((column, name.lstrip("/")))
-        if found := next(path_in(name, column), None):
-            yield index, found._replace(folder=folder, name=found.name.lstrip("/"), reach="exact")
+    entries = list(re.finditer(_ENTRY, text))
+    is_list = all(re.match(_REMARK, entry["rest"]) for entry in entries)
+    is_indented = is_list and any(entry["name"].endswith("/") for entry in entries)
+    above: dict[int, str] = {}  # by their columns
+    for entry in entries if is_indented or re.search(_BRANCH, text) else ():
+        name, start = entry["name"], entry.start("name")
+        above = {at: parent for at, parent in above.items() if at < start - entry.start()}
+        folder = posixpath.join("", *above.values())
+        above[start - entry.start()] = name.lstrip("/")
+        if found := next(path_in(name, start), None):
+            yield found._replace(folder=folder, name=found.name.lstrip("/"), reach="exact")
         elif folder and re.fullmatch(_PLAIN_NAME, name) and name.strip("."):
-            yield index, Reference("path", name, name, column, "exact", folder=folder)
+            yield Reference("path", name, name, start, "exact", folder=folder)

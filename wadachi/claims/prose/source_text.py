@@ -43,7 +43,9 @@ _KEYWORD = (
     rb"|module|namespace|package|protocol|struct|trait) +(?:\([^()]*\) *)?(?:\w+(?:\.|::))*"
 )
 # A name that a line declares. A method or a constant may have no keyword.
-_DEFINITION = rb"(?m)(?:%b|^[ \t]*+(?:\S+ ){0,5}(?=\w+\(.*\{|[A-Z]\w* =))(\w+)" % _KEYWORD
+_DEFINITION = (
+    rb"(?m)(?:%b|\b(?:const|let|type|va[lr]) |^[ \t]*+(?:\S+ ){0,5}(?=\w+\(.*\{|[A-Z]\w* =))(\w+)"
+) % _KEYWORD
 _LARGEST_SETTINGS = 500_000  # bytes. A larger file that is no code is data.
 _FEW_WORDS = 16  # up to here, searching for each is quicker than splitting a file into words
 
@@ -82,6 +84,15 @@ def identifiers(text: bytes) -> list[bytes]:
     return text.translate(_SPACES).split()
 
 
+def words_in(text: bytes, wanted: set[bytes]) -> set[bytes]:
+    is_hopeless = len(wanted) <= _FEW_WORDS and not any(word in text for word in wanted)
+    return set() if is_hopeless else wanted.intersection(identifiers(text))
+
+
+def declared_in(code: bytes) -> set[bytes]:
+    return set(re.findall(_DEFINITION, code))
+
+
 @lru_cache(maxsize=4)  # One file is asked about several names in a row.
 def code_of(path: str, data: bytes) -> bytes:
     """A file less its comments, and less the strings that are sentences."""
@@ -99,23 +110,19 @@ def usage(
     """
     unused, always = {word.encode() for word in words}, {word.encode() for word in tracked}
     users, mentions = dict[str, str](), defaultdict(list)
-    paths = [path for path in tree.paths if not re.search(_NO_CODE, path)] if words else []
-    paths.sort(key=lambda path: (path not in first, extension(path) not in _SOURCES))
+    paths = [p for p in tree.paths if is_source(p) or not re.search(_NO_CODE, p)] if words else []
+    paths.sort(key=lambda path: (path not in first, not is_source(path)))
     for path, data in tree.contents(paths):
         if not (wanted := unused | always):
             break
         if b"\0" in data[:4096] or (len(data) > _LARGEST_SETTINGS and not is_source(path)):
             continue
-        if len(wanted) <= _FEW_WORDS and not any(word in data for word in wanted):
-            continue
-        for word in (hits := wanted.intersection(identifiers(data))):
+        for word in (hits := words_in(data, wanted)):
             mentions[word.decode()].append(path)
-        if not (hits := hits & unused):
-            continue
-        if is_test(path):  # Its mocks and samples outlive what they stand for.
+        if (hits := hits & unused) and is_test(path):  # Its mocks outlive what they stand for.
             hits = {word for word in hits if has_keyword_for(path, data, word.decode())}
-        else:
-            hits.intersection_update(identifiers(code_of(path, data)))
+        elif hits:
+            hits = words_in(code_of(path, data), hits)
         unused -= hits
         users |= {word.decode(): path for word in hits}
     return users, mentions
@@ -128,7 +135,7 @@ def words_lost(path: str, removed: bytes, added: bytes, now: bytes) -> set[str]:
         words = {*re.findall(_KEYWORD + rb"(\w+)", removed), *filter(bytes.isupper, words)}
     else:
         words.difference_update(identifiers(code_of(path, now)))
-        words |= set(re.findall(_DEFINITION, removed)).difference(identifiers(added))
+        words |= declared_in(removed).difference(identifiers(added))
     return set(map(bytes.decode, words))
 
 

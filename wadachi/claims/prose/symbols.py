@@ -1,13 +1,12 @@
 """Judging the symbols and the environment variables that prose names."""
 
 import re
-from collections.abc import Collection, Iterator
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, lru_cache, partial
 
 from wadachi.claims.follow import FileEdit, Follower
 from wadachi.claims.prose import source_text
 from wadachi.claims.prose.cases import Loss, Name, NameJudge
-from wadachi.claims.prose.documents import is_guide
 from wadachi.claims.prose.references import Reference
 from wadachi.claims.prose.source_text import code_of, identifiers, is_source, is_test, named_after
 
@@ -22,8 +21,10 @@ _READING = (
     rb"(?i:(?<!set)env(?![\w.:]*set))[\w.:]*(?:\s*[(\[=:]\s*[\"']|\.)NAME\b(?![\"']?\]? ?=[^=])"
     rb"|= *[\"']NAME[\"']|\$\{NAME:?[-=?]"
 )
-# A word that is no member of something else, and starts no quotation.
-_UNQUALIFIED = rb"(?:(?<![\w.>\"'`#])|(?<=self\.)|(?<=this\.)|(?<=exports\.))NAME\b"
+# A word where a declaration could have it. That spares parsing the files that only use it.
+_MAY_BE_DECLARED = (
+    rb"(?m)(?:^[ \t]*|[\w>\]*&?,{](?<!await)(?<!return)(?<!new) \$?|self\.|this\.|exports\.)NAME\b"
+)
 # The declaration of the type or module NAME, or one that gives it methods, and its body.
 _OPENING = (
     rb"\b(?:class|(?:def)?module|enum|extension|impl\b.*|interface|mod|namespace|object|package"
@@ -41,7 +42,6 @@ _INHERITING = (
     rb"|^ +(?:include|extend|use) [A-Z]|(?:import|export) \*|::\*|^\t\*?[\w.]+$|method_missing"
 )
 _BUILDS_VARIABLES = rb"(?i:prefix\w*\W{1,5}NAME_?\b)|[\"'`]NAME_[\"'`{$%]"  # from a prefix
-_STARTS_NAMES = rb"\bNAME_[a-z]"  # A page may then mean their whole family.
 _EXAMPLES = r"(?:.*/)?_*(?:example|sample|demo|template|scaffold|starter)s?_*/"
 
 
@@ -57,17 +57,19 @@ class _Symbol(Name):
         return self.word.encode() in identifiers(code)
 
     def is_defined_by(self, data: bytes, may_parse: bool) -> bool:
-        path, word = self.path, self.word
-        is_read = self.kind == "variable" and source_text.has_line(path, data, word, _READING)
-        if is_read or self._is_module or source_text.has_keyword_for(path, data, word):
+        has = partial(source_text.has_line, self.path, data, self.word)
+        if self._is_module or (self.kind == "variable" and has(_READING)):
+            return True
+        if source_text.has_keyword_for(self.path, data, self.word):
             return True
         # A shell script that sets a variable does so for others.
-        is_exported = word.isupper() and path.endswith((".bash", ".fish", ".sh", ".zsh"))
-        if is_exported or not (may_parse and source_text.has_line(path, data, word, _UNQUALIFIED)):
+        is_exported = self.word.isupper() and self.path.endswith((".bash", ".fish", ".sh", ".zsh"))
+        if is_exported or not (may_parse and has(_MAY_BE_DECLARED)):
             return False
         from wadachi.code.outline import outline  # Most names are settled with no parser.
 
-        return any(name.rpartition(".")[2] == word for name in outline(path, data).all_names)
+        names = outline(self.path, data).all_names
+        return any(name.rpartition(".")[2] == self.word for name in names)
 
     def rewrites(self, file: FileEdit) -> Iterator[tuple[str, str, str]]:
         """The new name is on a line that starts as one with the old name did."""
@@ -76,7 +78,7 @@ class _Symbol(Name):
         declarations = [line for line in lines if source_text.has_keyword_for(path, line, word)]
         for line in declarations[:1] or lines[:3]:
             start, before = re.escape(line.partition(word.encode())[0]), _block(old, old.find(line))
-            for found in re.finditer(rb"(?m)^%b([A-Za-z_]\w*)" % start, new):
+            for found in re.finditer(rb"(?m)^%b(?:\w+::)*([A-Za-z_]\w*)" % start, new):
                 if found[1] not in known:
                     yield found[1].decode(), before, _block(new, found.start())
 
@@ -98,30 +100,39 @@ class Symbols(NameJudge[_Symbol]):
 
     def missing(self) -> list[Reference]:
         modules = set(map(source_text.module_of, self._sources))
-        holder = cache(self._holder)  # Many references name the same member.
+        look_up = cache(self._look_up)  # Many references name the same member.
         for reference, own in self._parts.items():
             self._witnesses[reference] = [self._users[word] for word in own if word in self._users]
             if gone := [word for word in own if word not in self._users and word not in modules]:
                 self._names[reference] = _Symbol(reference.kind, gone[-1])
             elif own[1:] and own[-1] not in modules:
-                path, is_ours = holder(member := _Symbol("symbol", own[-1], own[-2]))
+                path, is_ours = look_up(member := _Symbol("symbol", own[-1], own[-2]))
                 if path:
                     self._witnesses[reference].append(path)
                 elif is_ours:
                     self._names[reference._replace(is_tentative=True)] = member
         return list(self._names)
 
-    def _holder(self, member: _Symbol) -> tuple[str | None, bool]:
+    def _look_up(self, member: _Symbol) -> tuple[str | None, bool]:
         """A file that has the member, and whether its type is ours. Most are a library's."""
-        name, owner = source_text.folded(member.scope), member.scope
+        name = source_text.folded(member.scope)
         files = [path for path in self._sources if name in named_after(path)]
-        files += (p for p in self._mentions.get(owner, ()) if is_source(p) and not is_test(p))
-        for path, data in self._tree.contents(files):
-            if member._replace(path=path).is_in(data):
-                return path, True
-        if any(_part_of(*file, owner) for file in self._tree.contents(files)):
-            return None, True
-        return None, any(name in named_after(path) for path in self._follower.departed.files)
+        files += (p for p in self._mentions[member.scope] if is_source(p) and not is_test(p))
+        path, code = self._search(member, files)
+        gone = self._follower.departed.files if not (path or code) else ()
+        return path, bool(code) or any(name in named_after(path) for path in gone)
+
+    def _search(self, member: _Symbol, paths: Iterable[str]) -> tuple[str | None, bytes]:
+        """One of these files that has the member or uses it, or else all the code of its type."""
+        owner, word = member.scope, member.word.encode()
+        spellings, parts = {owner, owner.title().replace("_", "")}, list[bytes]()
+        spelled = rb"(?i:%b)(?:\.|::|->)NAME\b" % owner.encode()
+        for path, data in self._tree.contents(paths):
+            parts += (own := [_part_of(path, data, spelling) for spelling in spellings])
+            is_used = source_text.has_line(path, data, member.word, spelled)
+            if is_used or source_text.words_in(b" ".join(own), {word}):
+                return path, b""
+        return None, b"\n".join(filter(None, parts))
 
     def losses(self) -> dict[Reference, Loss | None]:
         names = self._as_they_were()
@@ -130,22 +141,22 @@ class Symbols(NameJudge[_Symbol]):
         prefixes = {n.word.partition("_")[0] for n in lost.values() if n.kind == "variable"}
         shared = set(_OTHERS_PREFIXES.split())
         shared |= source_text.found_in_code(self._tree, prefixes - shared, _BUILDS_VARIABLES)
-        in_pages = {name.word for found, name in lost.items() if not is_guide(found.document)}
-        families = source_text.found_in_code(self._tree, in_pages, _STARTS_NAMES)
-        losses = {r: self._loss(r, name, shared, families) for r, name in lost.items()}
-        return dict.fromkeys(names) | losses
+        return dict.fromkeys(names) | {r: self._loss(r, name, shared) for r, name in lost.items()}
 
     def _as_they_were(self) -> dict[Reference, _Symbol]:
         """Each name in a file that declared it when it was written."""
         found: dict[Reference, _Symbol] = {}
         older = self._older_files(lambda name: name.word)
         using = [(q, name, data) for q, name, data in older if not name.scope or name.is_in(data)]
+        parsed = set()  # One version of a file shows whether it declares a name or only uses it.
         # A keyword spares a parse, and a test counts only if nothing else had the name.
         for in_tests, may_parse in ((False, False), (False, True), (True, False)):
             for question, name, data in using:
                 is_open = question.reference not in found and is_test(name.path) == in_tests
-                if is_open and name.is_defined_by(data, may_parse):
+                if is_open and name.is_defined_by(data, may_parse and name not in parsed):
                     found[question.reference] = name
+                elif is_open and may_parse:
+                    parsed.add(name)
         return found
 
     def _is_declared(self, name: _Symbol) -> bool:
@@ -159,35 +170,23 @@ class Symbols(NameJudge[_Symbol]):
             for path, data in self._tree.contents(paths)
         )
 
-    def _parts_without(self, member: _Symbol) -> bytes | None:
-        """All the code of a type or a module, or None if that still has the member."""
-        owner, word = member.scope, member.word.encode()
-        spellings, parts = {owner, owner.title().replace("_", "")}, list[bytes]()
-        spelled = rb"(?i:%b)(?:\.|::|->)%b\b" % (owner.encode(), word)
-        paths = (path for path in self._sources if is_test(member.path) or not is_test(path))
-        for path, data in self._tree.contents(paths):
-            if word in data and re.search(spelled, code_of(path, data)):
-                return None
-            parts += (_part_of(path, data, spelling) for spelling in spellings)
-        return None if word in identifiers(code := b"\n".join(parts)) else code
-
-    def _loss(
-        self, reference: Reference, name: _Symbol, prefixes: set[str], families: set[str]
-    ) -> Loss | None:
+    def _loss(self, reference: Reference, name: _Symbol, prefixes: set[str]) -> Loss | None:
         """A variable that has one of the `prefixes` can be read though no code spells it out."""
-        parts = self._parts_without(name) if name.scope else b""
-        if parts is None:
+        everywhere = (path for path in self._sources if is_test(name.path) or not is_test(path))
+        holder, parts = self._search(name, everywhere if name.scope else ())
+        if holder:
             return None
         commit, heir = self._end_of(name)
         if re.search(_INHERITING, parts):
             return Loss(commit, remark="it may be inherited", is_doubtful=True)
         if is_test(name.path) and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
             return Loss(commit, remark="only tests had that name", is_doubtful=True)
-        example = name.kind == "variable" and re.match(_EXAMPLES, name.path)
+        is_readers = name.kind == "variable" or (reference.is_tentative and not name.scope)
+        example = is_readers and re.match(_EXAMPLES, name.path)
         if example and not reference.document.startswith(example[0]):  # Readers have copies of it.
-            return Loss(commit, remark="only an example read it", is_doubtful=True)
+            return Loss(commit, remark="only an example had it", is_doubtful=True)
         is_one_word = bool(re.fullmatch("[A-Z]?[a-z]+|[A-Z]+", reference.text))
-        loss = Loss(commit, is_vague=is_one_word or name.word in families, path=name.path)
+        loss = Loss(commit, is_vague=is_one_word, path=name.path)
         if heir and source_text.usage(self._tree, [heir.word], [heir.path])[0]:
             return loss._replace(what="was renamed to", now=heir.word)
         if name.kind == "variable" and name.word.partition("_")[0] in prefixes:
