@@ -277,6 +277,8 @@ def test_a_name_as_its_language_writes_it(site, name, before, after, grades):
     [
         ("docs/v6_upgrade.md", "`src/worker.py`"),
         ("docs/v0.19.0.md", "`src/worker.py`"),
+        ("docs/v0_v1_difference.md", "`src/worker.py`"),
+        ("docs/research/polling.md", "`src/worker.py`"),
         ("backlog/tasks/poll.md", "`src/worker.py`"),
         ("docs/two.md", "# Migration guide\n\n## Files\n\n`src/worker.py`"),
         ("README.md", "## Upgrading from 1.x\n\n`src/worker.py`"),
@@ -405,3 +407,52 @@ def test_a_subcommand_that_moved_is_broken_only_in_another_group(site, files, ex
     site.add_files(OWN_PROGRAM | code | {"AGENTS.md": "Run `tool project sync`.\n"})
     site.add_files(files | {"app/cli/a.py": rest})
     assert graded(site) == expected
+
+
+@pytest.mark.parametrize(
+    "path, sample, expected",
+    [
+        (
+            "AGENTS.md",
+            "config.ResetProviders()\nif config.UseMocks {}",
+            ["ResetProviders", "UseMocks"],
+        ),
+        ("README.md", "config.ResetProviders()", []),
+        ("AGENTS.md", "// Bad\nconfig.ResetProviders()", []),
+        ("AGENTS.md", 'log("ResetProviders()") // or ResetProviders()', []),
+        ("AGENTS.md", "func ResetProviders() {}\nResetProviders()", []),
+    ],
+)
+def test_what_a_guides_sample_uses_must_exist(site, path, sample, expected):
+    code = "package config\n\nvar UseMocks = false\n\nfunc ResetProviders() {}\n"
+    site.add_files({path: f"```go\n{sample}\n```\n", "config/a.go": code})
+    site.add_files({"config/a.go": "package config\n"})
+    assert site.found() == expected
+
+
+@pytest.mark.parametrize(
+    "subject, grade", [("Use the client of our-core", "suspect"), ("Tidy up", "broken")]
+)
+def test_code_may_have_moved_into_a_dependency_that_its_commit_updates_and_names(
+    site, subject, grade
+):
+    files = {"a.js": "export function dialRedis() {}\n", "AGENTS.md": "Use `dialRedis`."}
+    site.add_files(files | {"package.json": package(dependencies={"our-core": "1"})})
+    site.write("a.js", "")
+    site.write("package.json", package(dependencies={"our-core": "2"}))
+    site.git("commit", "-qam", subject)
+    assert graded(site) == [(grade, "dialRedis")]
+
+
+def test_a_path_that_a_sample_project_has_may_be_the_readers_own(site):
+    pages = dict.fromkeys(["AGENTS.md", "README.md"], "Open `src/worker.py`.")
+    site.add_files(pages | {"testdata/app/src/worker.py": "x = 1\n"})
+    site.remove("src")
+    assert site.found(keys=["document"]) == ["AGENTS.md"]
+
+
+def test_a_path_that_moved_and_is_generated_in_its_old_place_still_holds(site):
+    site.add_files({"AGENTS.md": "Follow `rules/go.md`.", "rules/go.md": "Be brief.\n"})
+    site.move("rules", "source/rules")
+    site.add_files({".gitignore": "/rules/\n"})
+    assert graded(site) == []

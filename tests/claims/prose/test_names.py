@@ -220,3 +220,10 @@ def test_a_script_of_another_package_is_only_suspect_if_the_text_names_that(site
     site.add_files({"package.json": "{}", "web/package.json": scripts})
     (finding,) = site.audit()["findings"]
     assert finding["grade"] == grade and "web/package.json has it" in finding["message"]
+
+
+def test_a_page_may_mean_the_family_of_names_that_a_word_starts(site):
+    pages = dict.fromkeys(["AGENTS.md", "README.md"], "See `uv_poll`.")
+    site.add_files(pages | {"a.py": "def uv_poll(): 1\n"})
+    site.add_files({"a.py": "def uv_poll_start(): 1\n"})
+    assert site.found(keys=["document"]) == ["AGENTS.md"]

@@ -41,8 +41,9 @@ _OTHERS_WORK = (
 )
 _OF_THE_PAST = (
     r"(?:^|/)(?:(?:adrs?|(?:\w+[-_])?decisions|decision[-_]records|proposals|rfcs|keps|plans)/"
+    r"|(?:research|spikes|investigations|post-?mortems|incidents|retro(?:spective)?s)/(?!readme)"
     r"|(?:done|completed|backlog/(?:tasks|drafts)|\.kiro/specs)/"
-    r"|[^/]*\b(?:20\d\d-\d\d-\d\d|v\d+\.\d+)[^/]*$"
+    r"|[^/]*(?:\b20\d\d-\d\d-\d\d|(?<![a-z])v\d+(?:\.|_v)\d)[^/]*$"
     r"|(?:\.changeset|changelogs?|archive|blog|_posts|versioned_docs|release(?:s|[-_]?notes))/"
     r"|(?:upgrad\w+|migrat(?:ing|ion)(?:[-_]guides?)?)/(?!readme)"
     r"|(?:change(?:log|s)|history|news|release[-_]?notes|releases|whats[-_]?new|adr-\d+)\b[^/]*$"

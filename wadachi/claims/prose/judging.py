@@ -12,9 +12,10 @@ from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain
+from typing import Any
 
 from wadachi import dates
-from wadachi.claims.findings import AUTOMATIC, Finding, Remedy, edit
+from wadachi.claims.findings import AUTOMATIC, Finding, Level, Remedy, edit
 from wadachi.claims.follow import Follower
 from wadachi.claims.history import History
 from wadachi.claims.prose.cases import Loss, Question
@@ -28,18 +29,13 @@ from wadachi.claims.scope import history_remedy
 from wadachi.storage.git import log
 from wadachi.storage.git.log import UNCOMMITTED, Change, Commit
 from wadachi.storage.git.snapshot import Snapshot
-from wadachi.value import NamedTuple
 
 _SHALLOW = "this clone is shallow (in CI, set `fetch-depth: 0`)"
 _PARTIAL = "this clone lacks older files"
 _FORMERLY = r"(?i)\b(?:was|were|formerly|previously|used to|old|originally|lived)\b"
 _MOVES_FOLLOWED = 3  # of a passage, from one document to another
 
-
-class _Passage(NamedTuple):
-    path: str
-    wording: str
-    until: str = "HEAD"  # the commit to look back from
+_Passage = tuple[str, str, str]  # a document, a wording in it, and the commit to look back from
 
 
 class Judgement:
@@ -52,7 +48,7 @@ class Judgement:
         self, tree: Snapshot, documents: Sequence[Document], reviewed: Collection[str] = ()
     ) -> None:
         self.findings: list[Finding] = []
-        self._tree, self._reviewed = tree, reviewed
+        self._tree, self._reviewed = tree, {UNCOMMITTED, *reviewed}
         self._documents = {document.path: document for document in documents}
         self._at_stake: set[str] = set()  # the documents that name something which is gone
         follower, every = Follower(tree), [found for one in documents for found in one.references]
@@ -65,16 +61,14 @@ class Judgement:
             self._symbols = Symbols(follower, symbols)
         missing = others.result() + self._symbols.missing()
         for reference, path in self._manifests.unparsed.items():
-            self._leave_unjudged(reference, f"{path} is not valid", edit(path))
+            self._add(reference, "unknown", f"{path} is not valid", edit(path))
         if missing and tree.head:
             self._judge(_questions_on(self._history, missing))
 
     def rests_on(self, document: Document) -> set[str] | None:
         """The files whose change could alter a document's findings, or None if any could."""
-        if document.path in self._at_stake:
-            return None
         witnesses = (self._judge_of(found).witnesses(found) for found in document.references)
-        return {document.path}.union(*witnesses)
+        return None if document.path in self._at_stake else {document.path}.union(*witnesses)
 
     def _judge_of(self, reference: Reference) -> Paths | Symbols | Manifests:
         if reference.kind == "path":
@@ -94,88 +88,76 @@ class Judgement:
         self._report({reference: loss for reference, loss in existed.items() if loss})
         lacking = self._symbols.lacking | self._manifests.lacking
         unclear = {
-            q.reference: q.commit in history.boundary
+            q.reference: _SHALLOW if q.commit in history.boundary else _PARTIAL
             for q in questions
             if not (q.reference in existed or q.reference.is_tentative)
             and (not q.is_certain or q in lacking or history.is_cut_short)
         }
-        for found, is_shallow in unclear.items():
-            cause = _SHALLOW if is_shallow else _PARTIAL
-            self._leave_unjudged(found, cause, history_remedy(self._tree.git))
+        for found, cause in unclear.items():
+            self._add(found, "unknown", cause, history_remedy(self._tree.git))
 
     def _report(self, losses: dict[Reference, Loss]) -> None:
         tree, ids = self._tree, {loss.commit for loss in losses.values() if loss.commit}
-        commits = {commit.id: commit for commit in log.details(tree.git, ids)}
+        commits, seen = {commit.id: commit for commit in log.details(tree.git, ids)}, set()
         self._history.changes_in(ids)
         unread = next(filter(is_source, tree.unread), None)  # It may be where a name is now.
-        for reference, loss in self._weighed(losses):
-            commit = commits.get(loss.commit or "")
+        for found in sorted(losses, key=lambda found: found.is_tentative):
+            loss, commit = losses[found], commits.get(losses[found].commit or "")
+            place = found.document, found.line, found.column, found.kind == "command" and found.name
+            if place in seen or self._names_its_heir(found, loss, within=0):
+                continue  # The words were read in two ways, or the line tells of the move.
+            seen.add(place)
             if package := self._manifests.dependency_with(loss, commit.subject if commit else ""):
                 loss = loss._replace(remark=f"it may be in {package}", is_doubtful=True)
-            if unread and self._judge_of(reference) is self._symbols:
-                self._leave_unjudged(reference, f"{unread}: {tree.unread[unread]}", edit(unread))
+            if unread and self._judge_of(found) is self._symbols:
+                self._add(found, "unknown", f"{unread}: {tree.unread[unread]}", edit(unread))
             else:
-                self.findings.append(self._finding(reference, loss, commit))
+                self._raise_alarm(found, loss, commit)
 
-    def _weighed(self, losses: dict[Reference, Loss]) -> list[tuple[Reference, Loss]]:
-        """The losses, once the rest of their documents is taken into account."""
-        kept: dict[tuple[str, int, int, str], tuple[Reference, Loss]] = {}
-        for found, loss in sorted(losses.items(), key=lambda pair: pair[0].is_tentative):
-            document = self._documents[found.document]
-            # A text that gives the new name too, or dates the old one, tells of the move.
-            nearby = [other for other in document.references if abs(other.line - found.line) <= 2]
-            if _names_its_heir(found, loss.now or "", [r for r in nearby if r.line == found.line]):
-                continue
-            before = "" if found.is_link else found.wording.partition(found.text)[0]
-            if _names_its_heir(found, loss.now or "", nearby) or re.search(_FORMERLY, before):
-                loss = loss._replace(replacement=None)
-            # Outside a guide, only an exact reference in a plain statement is taken at its word.
-            is_hedged = found.tells_of_past and not found.is_link and found.kind != "command"
-            is_weak = (loss.is_vague or is_hedged) and not document.is_guide
-            # A text that names the folder from which a moved path is right again may start there.
-            if found.reach == "loose" and loss.now and loss.now.endswith(f"/{found.name}"):
-                start = loss.now.removesuffix(f"/{found.name}")
-                is_weak |= any(other.name == start for other in document.references)
-            # The author of the change at hand can best tell what a line meant.
-            if document.id or loss.commit == UNCOMMITTED or loss.commit in self._reviewed:
-                is_weak = False
-            if is_weak or loss.is_doubtful or found.is_sample:
-                loss = loss._replace(is_doubtful=True, replacement=None)
-            target = found.name if found.kind == "command" else ""
-            kept.setdefault((document.path, found.line, found.column, target), (found, loss))
-        return list(kept.values())  # Words that were read in two ways are reported once.
-
-    def _finding(self, reference: Reference, loss: Loss, commit: Commit | None) -> Finding:
-        document, mark = reference.document, "" if reference.kind == "path" else "`"
-        message = f"{mark}{reference.text}{mark} {loss.what}"
-        if loss.what.endswith(" to"):
-            message += f" {mark}{loss.now}{mark}"
+    def _raise_alarm(self, found: Reference, loss: Loss, commit: Commit | None) -> None:
+        is_sure = not (loss.is_doubtful or found.is_sample or self._is_weak(found, loss))
+        # A text that gives the new name too, or dates the old one, tells of the move.
+        before = "" if found.is_link else found.wording.partition(found.text)[0]
+        is_told = self._names_its_heir(found, loss, within=2) or re.search(_FORMERLY, before)
+        new = loss.replacement if is_sure and not is_told else None
+        mark = "" if found.kind == "path" else "`"
+        message = f"{mark}{found.text}{mark} {loss.what}"
+        message += f" {mark}{loss.now}{mark}" if loss.what.endswith(" to") else ""
         if commit:
             message += f" in {commit.id[:7]}, {_age(commit.committed)}"
         elif loss.commit == UNCOMMITTED:
             is_staged = self._tree.is_index
             message += " in this commit" if is_staged else " in a change that is not yet committed"
-        return Finding(
-            reference.kind,
-            "warn" if loss.is_doubtful else "error",
-            f"{message}; {loss.remark}" if loss.remark else message,
-            document,
-            reference.line,
-            self._documents[document].id,
-            key=(f"{document} {reference.text}",),
-            remedies=[AUTOMATIC if loss.replacement else edit(document)],
-            text=reference.text,
-            column=reference.column + 1,
-            broken_by=loss.commit or None,
-            now=loss.now,
-            replacement=loss.replacement,
-        )
+        message += f"; {loss.remark}" if loss.remark else ""
+        way = AUTOMATIC if new else edit(found.document)
+        facts = {"broken_by": loss.commit or None, "now": loss.now, "replacement": new}
+        self._add(found, "error" if is_sure else "warn", message, way, **facts)
 
-    def _leave_unjudged(self, reference: Reference, cause: str, way: Remedy) -> None:
-        place = reference.document, reference.line, self._documents[reference.document].id
-        found = Finding(reference.kind, "unknown", cause, *place, text=reference.text)
-        self.findings.append(found._replace(remedies=[way]))
-        self._at_stake.add(reference.document)
+    def _is_weak(self, found: Reference, loss: Loss) -> bool:
+        """Outside a guide, only an exact reference in a plain statement is taken at its word."""
+        document = self._documents[found.document]
+        if document.id or loss.commit in self._reviewed:  # Its author can tell what a line meant.
+            return False
+        is_hedged = found.tells_of_past and not found.is_link and found.kind != "command"
+        # A text that names the folder from which a moved path is right again may start there.
+        starts = document.references if found.reach == "loose" else ()
+        is_explained = any(f"{start.name}/{found.name}" == loss.now for start in starts)
+        return is_explained or ((loss.is_vague or is_hedged) and not document.is_guide)
+
+    def _names_its_heir(self, found: Reference, loss: Loss, within: int) -> bool:
+        """Whether another reference, within so many lines, is the new name or place."""
+        old, new = f"/{found.name}", f"/{(loss.now or '').rpartition(' ')[2]}"
+        every = self._documents[found.document].references
+        near = (r for r in every if abs(r.line - found.line) <= within and not r.is_tentative)
+        endings = (f"/{r.name.rpartition('../')[2]}" for r in near if r.name != found.name)
+        return any(end == new or (new.endswith(end) and not old.endswith(end)) for end in endings)
+
+    def _add(self, found: Reference, level: Level, message: str, way: Remedy, **facts: Any) -> None:
+        path, text = found.document, found.text
+        facts |= {"key": (f"{path} {text}",), "text": text, "column": found.column + 1}
+        place = path, found.line, self._documents[path].id
+        self.findings.append(Finding(found.kind, level, message, *place, remedies=[way], **facts))
+        self._at_stake.add(path)
 
 
 def _questions_on(history: History, references: list[Reference]) -> list[Question]:
@@ -183,9 +165,9 @@ def _questions_on(history: History, references: list[Reference]) -> list[Questio
 
     A line that was reworded still makes its old claim, unless it now speaks of the past.
     """
-    passages = [(found, _Passage(found.document, found.wording)) for found in references]
+    passages = [(found, (found.document, found.wording, "HEAD")) for found in references]
     passages += (
-        (found, _Passage(found.document, b" ".join(words_of(found.text.encode())).decode()))
+        (found, (found.document, b" ".join(words_of(found.text.encode())).decode(), "HEAD"))
         for found in references
         if not (found.tells_of_past or found.folder)
     )
@@ -198,28 +180,25 @@ def _writings(
     history: History, passages: set[_Passage], moves: int = _MOVES_FOLLOWED
 ) -> dict[_Passage, tuple[str, str, bool]]:
     """The commit that wrote each passage, its document then, and whether that is certain."""
-    logs, found = history.changes_to({passage.path for passage in passages}), {}
+    logs, found = history.changes_to({path for path, *_ in passages}), {}
     held = _wordings_held(history, passages, chain(*logs.values()))
-    for passage in passages:
-        path, wording, until = passage
-        later = [change.commit for change in logs[path]]
-        for commit, _, olds, new, *_ in logs[path][
-            later.index(until) + 1 if until in later else 0 :
-        ]:
+    for path, wording, until in passages:
+        start = next((at + 1 for at, change in enumerate(logs[path]) if change.commit == until), 0)
+        for commit, _, olds, new, *_ in logs[path][start:]:
             if wording in held.get(new, ()) and not any(wording in held.get(b, ()) for b in olds):
                 is_certain = commit not in history.boundary and all(b in held for b in olds)
-                found[passage] = commit, path, is_certain
+                found[path, wording, until] = commit, path, is_certain
                 break
     # The commit that brought a passage may have taken it out of another document.
     commits = history.changes_in({commit for commit, *_ in found.values()} - history.boundary)
-    edits = [c for c in chain(*commits.values()) if c.olds and may_be_document(c.path)]
-    held = _wordings_held(history, passages, edits if moves else ())
+    edits = [c for c in chain(*commits.values()) if moves and c.olds and may_be_document(c.path)]
+    held = _wordings_held(history, passages, edits)
     lost = {
-        (edit.commit, wording): _Passage(edit.path, wording, edit.commit)
+        (edit.commit, wording): (edit.path, wording, edit.commit)
         for edit in edits
         for wording in held.get(edit.old, set()) - held.get(edit.new, set())
     }
-    sources = {p: lost[key] for p in found if (key := (found[p][0], p.wording)) in lost}
+    sources = {p: lost[key] for p in found if (key := (found[p][0], p[1])) in lost}
     earlier = _writings(history, set(sources.values()), moves - 1) if sources else {}
     found |= {passage: earlier[source] for passage, source in sources.items() if source in earlier}
     return {passage: writing for passage, writing in found.items() if writing[0] != UNCOMMITTED}
@@ -230,7 +209,7 @@ def _wordings_held(
 ) -> dict[str | None, set[str]]:
     """Which of the wordings each version has, for the versions that this clone has."""
     by_word = defaultdict(set)
-    for wording in (passage.wording for passage in passages):
+    for _, wording, _ in passages:
         by_word[max(wording.encode().split(b" "), key=len)].add(wording)
 
     @cache  # Most paragraphs are as they were in the last version.
@@ -245,14 +224,6 @@ def _wordings_held(
         for blob, data in history.contents(blobs)
         if data is not None
     }
-
-
-def _names_its_heir(reference: Reference, now: str, neighbours: list[Reference]) -> bool:
-    """Whether one of these other references is the new name or place."""
-    old, new = f"/{reference.name}", f"/{now.rpartition(' ')[2]}"
-    others = (r.name for r in neighbours if not r.is_tentative and r.name != reference.name)
-    endings = (f"/{name.rpartition('../')[2]}" for name in others)
-    return any(end == new or (new.endswith(end) and not old.endswith(end)) for end in endings)
 
 
 def _age(moment: int) -> str:

@@ -21,9 +21,10 @@ from wadachi.claims.prose.source_text import declared_in
 from wadachi.records.markdown import CODE_SPAN, LINK, sections_under
 
 _SHELLS = re.compile(r"|(?:ba|z|fi|pw|power)?sh(?:ell)?(?:-?session)?|console|te?xt|plain\w*|tree")
+_COMMENT = r"^ *<!--.*?(?:-->|\Z)|(?<!`)(?:<!--|\{/\*).*?(?:-->|\*/\}|\n\n|\Z)"
 _INLINE = re.compile(
     rf"{CODE_SPAN}"
-    r"|<!--.*?(?:-->|\Z)|\{/\*.*?\*/\}"
+    rf"|{_COMMENT}"
     r"|#\[\[file:(?P<kiro>[^\]\n]+)\]\]"
     r"|\[`?(?P<label>[^\s\[\]`]{1,200})`?(?=\]\((?:\w+:)?(?:[^\s():]*/)?(?P=label)/?[#)])"
     r"|\[`?[\w.-]{1,99}/[\w./-]{1,200}`?(?=\]\([^#])"  # where it leads is what counts
@@ -79,6 +80,7 @@ _OF_THE_PAST = re.compile(
     rf"\b(?:{_GONE}|no longer|any ?more|former(?:ly)?|previous(?:ly)?|used to|once|old|legacy|was"
     r"|were|moved|deprecated|obsolete|instead|not|never|no|don.t|migrat\w+|supersed\w+|e\.g"
     r"|histor\w+|example|creat\w+|generat\w+)\b|→|->"
+    r"|^\W*(?:added|changed|fixed|implemented|introduced|refactored|updated)\b"
     r"|(?=\w)[^\0-\u036f]"  # in another script, there is no telling
 )
 _BEFORE_EXAMPLE = re.compile(
@@ -105,7 +107,8 @@ _ON_NAMING = re.compile(r"\b(?:naming|suffix|prefix|(?:camel|pascal|snake_|kebab
 def references_in(document: Document, text: str) -> list[Reference]:
     """The references of a text, in order, less those that a comment silences."""
     lines = [line.removesuffix("\r") for line in text.removeprefix("\ufeff").split(line_end(text))]
-    blocks, found = blocks_in(document.path, "\n".join(lines)), []
+    blocks, found = blocks_in(document.path, "\n".join(lines)), list[Reference]()
+    lines.append("")  # It stands above the first line, and below the last.
     skipped = _silenced(blocks) | _past_sections(blocks, document.role in ("adr", "decision"))
     for block in (Block(0, "\n".join(lines[: blocks[0].start]), "frontmatter"), *blocks):
         starts = [0, *accumulate(len(line) + 1 for line in block.text.split("\n"))]
@@ -128,8 +131,8 @@ def silencer_in(line: str) -> re.Match[str] | None:
 
 def _in_block(block: Block, document: Document) -> Iterator[Reference]:
     _, text, language = block
-    prompt = "".join(re.findall(r"\A[ \t]*([>❯] )", text)) or "$ "
-    typed = [line for line in re.finditer(".+", text) if line[0].lstrip().startswith(prompt)]
+    prompt = "".join(re.findall(r"\A[ \t]*([>❯]) ", text)) or "$"
+    typed = list(re.finditer(rf"(?m)^[ \t]*[{prompt}] .*", text))
     if language is None:
         yield from (*_in_prose(text), *_requirements(text, document.is_guide))
     elif language == "frontmatter":
@@ -160,9 +163,8 @@ def _in_prose(text: str, *span: int) -> Iterator[Reference]:
         if word := match["word"]:
             yield from _in_word(word.rstrip(".:*"), match.start())
         elif file := match["kiro"]:
-            yield from (
-                f._replace(cue="import") for f in path_in(file, match.start("kiro"), "exact")
-            )
+            paths = path_in(file, match.start("kiro"), "exact")
+            yield from (path._replace(cue="import") for path in paths)
         elif code := match["code"]:
             start = match.end("code") - len(code.lstrip())
             own = _in_span(code.strip().replace("\n", " "))
@@ -173,16 +175,15 @@ def _in_prose(text: str, *span: int) -> Iterator[Reference]:
 
 def _requirements(text: str, is_guide: bool) -> Iterator[Reference]:
     """The versions that prose gives, and the words that may name a dependency."""
-    text = re.sub(r"(?s)(?<!`)<!--.*?(?:-->|\Z)", lambda comment: " " * len(comment[0]), text)
+    text = re.sub(f"(?ms){_COMMENT}", lambda comment: " " * len(comment[0]), text)
     for match in _VERSION.finditer(text):
         tool, (start, end) = package_name(match["tool"]), match.span()
         before = re.split(r"[.;] |\n", text[max(start - 200, 0) : start])[-1]
         after = re.split(r"[.;] |\n", text[end : end + 200])[0].replace(f"{match['tool']} ", "")
         is_sample = bool(_VERSION_IS_NO_REQUIREMENT.search(f"{before}<here>{after}".lower()))
-        found = Reference(
-            "version", match[0], f"{tool} {match['number']}", start, "exact", "requirement"
-        )
-        yield found._replace(is_sample=is_sample, is_tentative=tool not in _LANGUAGES)
+        name, is_library = f"{tool} {match['number']}", tool not in _LANGUAGES
+        found = Reference("version", match[0], name, start, "exact", "requirement")
+        yield found._replace(is_sample=is_sample, is_tentative=is_library)
     for match in _MAY_BE_A_PACKAGE.finditer(text) if is_guide else ():
         if (name := package_name(match["name"])) not in _LANGUAGES:
             found = Reference("dependency", match["name"], name, match.start("name"))
@@ -239,10 +240,8 @@ def _in_frontmatter(text: str) -> Iterator[Reference]:
 def _silenced(blocks: list[Block]) -> set[int]:
     """A comment silences its line or, where it stands alone, the line or code block after it."""
     lines = [""] * blocks[0].start + "".join(block.text for block in blocks).split("\n")
-    silenced, code = (
-        set(),
-        {at: b.lines for b in blocks if b.language is not None for at in b.lines},
-    )
+    code = {at: block.lines for block in blocks if block.language is not None for at in block.lines}
+    silenced = set()
     for index, line in enumerate(lines):
         if not (found := silencer_in(line)):
             continue
@@ -275,10 +274,8 @@ def _in_context(
     found: Reference, document: Document, lines: list[str], *, is_prose: bool
 ) -> Iterator[Reference]:
     """The reference as its sentence and its document mean it, unless they say that it goes."""
-    index, end = found.line - 1, found.column + len(found.text)
-    above, line, below = (
-        lines[at] if 0 <= at < len(lines) else "" for at in range(index - 1, index + 2)
-    )
+    above, line, below = (lines[at] for at in range(found.line - 2, found.line + 1))
+    end = found.column + len(found.text)
     before, after = line[max(found.column - 200, 0) : found.column], line[end : end + 200]
     words = words_of((before + line[found.column : end] + after).encode())
     first = max(len(words_of(before.encode())) - _WORDS_AROUND - 1, 0)
@@ -293,14 +290,12 @@ def _in_context(
         return
     cue = found.cue or _cue(found, before, f"{before} {after}")
     is_usage = found.kind == "version" if document.id else cue == "usage" and not document.is_guide
+    is_sample = found.is_sample or is_usage or _is_sample(found, before)
     yield found._replace(
         document=document.path,
         wording=b" ".join(words[first:last]).decode(),
         tells_of_past=bool(_OF_THE_PAST.search(f"{before} {after}")),
-        is_sample=found.is_sample
-        or is_usage
-        or document.role == "adr"
-        or _is_sample(found, before),
+        is_sample=is_sample or document.role == "adr",
         cue=cue,
         reach="link" if cue == document.role == "import" else found.reach,
     )

@@ -28,14 +28,7 @@ _DELIMITED = (
 )
 _FENCE = r"^[ \t>*+.\d-]*+(?:`{3,}|~{3})[^`\n]*$"
 _HEADING = r"(?m)^[ >]*(?P<marks>#{1,6})[ \t]+(.*[^\s#])|^(\S.*)\n(?P<line>=+|-+) *$"
-
-
-class _Markup(NamedTuple):
-    blocks: tuple[str, ...]
-    # What turns its prose into markdown. A replacement is padded on its left to the match's length.
-    rewrites: tuple[tuple[str, str], ...] = ()
-
-
+# These turn prose into markdown. A replacement is padded on its left to the match's length.
 _RST = (
     (r"^([=~^\"'`#*+_-])\1{2,} *$", "==="),
     (r"\.\. (?:(?:literal)?include|image|figure):: +", "]("),
@@ -51,8 +44,8 @@ _ASCIIDOC = (
     (r"`\+([^`\n]+)\+`", r"`\1` "),
     (r"^////+(\n(?s:.*?))^////+$|^//(.*)", r"<!--\1\2-->"),
 )
-_MARKUPS = {"rst": _Markup((_LITERAL,), _RST), "mdx": _Markup((_FENCED,))}
-_MARKUPS |= dict.fromkeys(("adoc", "asciidoc"), _Markup((_DELIMITED,), _ASCIIDOC))
+_BLOCKS_IN = {"rst": [_LITERAL], "adoc": [_DELIMITED], "asciidoc": [_DELIMITED], "mdx": [_FENCED]}
+_REWRITES_IN = {"rst": _RST, "adoc": _ASCIIDOC, "asciidoc": _ASCIIDOC}
 
 
 class Block(NamedTuple):
@@ -67,12 +60,11 @@ class Block(NamedTuple):
 
 def blocks_in(path: str, text: str) -> list[Block]:
     """All that follows the frontmatter, in order. The text's lines must end in line feeds."""
-    markup = _MARKUPS.get(path.rpartition(".")[2].lower(), _Markup((_FENCED, _INDENTED)))
-    start = Markdown(text).body_start
+    suffix, start = path.rpartition(".")[2].lower(), Markdown(text).body_start
     blocks = [Block(start, f"{text}\n".split("\n", start)[-1])]
-    for pattern in markup.blocks:
+    for pattern in _BLOCKS_IN.get(suffix, [_FENCED, _INDENTED]):
         blocks = [part for block in blocks for part in _parts(block, pattern)]
-    for pattern, new in ((_FENCE, ""), *markup.rewrites):
+    for pattern, new in ((_FENCE, ""), *_REWRITES_IN.get(suffix, ())):
         rewrite = partial(re.compile(pattern, re.MULTILINE).sub, partial(_padded, new))
         blocks = [b._replace(text=rewrite(b.text)) if b.language is None else b for b in blocks]
     return blocks

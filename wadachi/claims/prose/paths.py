@@ -75,11 +75,12 @@ class Paths(Judge):
         made, losses = self._made_when_run(lost, moved), self._left_behind.copy()
         for reference, place in ((r, place) for r, place in lost.items() if r not in made):
             loss = self._loss(reference, trails[place])
-            is_vague = not reference.is_link and self._is_vague(reference, place, reference in late)
-            skill = not reference.is_link and re.match(_PORTABLE_SKILL, reference.document)
-            if skill and not place.startswith(skill[0]):
-                loss = loss._replace(is_doubtful=True)
-            losses[reference] = loss._replace(is_vague=is_vague)
+            if not reference.is_link:
+                loss = loss._replace(is_vague=self._is_vague(reference, place, loss.now))
+                skill = re.match(_PORTABLE_SKILL, reference.document)
+                if skill and not place.startswith(skill[0]):
+                    loss = loss._replace(is_doubtful=True)
+            losses[reference] = loss
         # What is drawn under a folder that moved is right again once that folder's line is mended.
         mended = [(r, loss.now) for r, loss in losses.items() if loss.replacement]
         return dict.fromkeys(self._lost) | {
@@ -127,10 +128,16 @@ class Paths(Judge):
         was_kept = files == [place] or any(map(is_source, files))
         return reference.is_link or (is_whole and was_kept and not is_unclear)
 
-    def _is_vague(self, reference: Reference, place: str, is_late: bool) -> bool:
+    def _is_vague(self, reference: Reference, place: str, now: str | None) -> bool:
         """Whether it takes a guess to get from the words to the place."""
         folder = posixpath.dirname(reference.document)
-        if place not in self._places(reference) or (is_late and folder):
+        # A template or an example that has such a path shows what the reader's project has.
+        others = set(self._present.ending_with(reference.whole)) - {now}
+        if (
+            others
+            or place not in self._places(reference)
+            or (folder and reference not in self._lost)
+        ):
             return True
         if "/" in reference.whole:  # a tool's own folder is in every project that uses the tool
             return bool(re.match(r"\.\w", reference.whole)) and not folder.startswith(".")
@@ -152,9 +159,9 @@ class Paths(Judge):
     def _made_when_run(self, lost: dict[Reference, str], moved: Collection[str]) -> set[Reference]:
         """A file may leave git and still be real: the build makes it, or the program reads it."""
         lost = {r: place for r, place in lost.items() if not r.is_link or r.cue == "import"}
-        stayed = set(lost.values()).difference(moved)
-        matching = self._tree.git.matching_ignore_rules([*stayed, *(f"{p}/" for p in stayed)])
-        ignored = {p for p in stayed if {p, f"{p}/"} & matching and self._is_kept_out(p)}
+        places = [place + ending for place in set(lost.values()) for ending in ("", "/")]
+        matching = {place.rstrip("/") for place in self._tree.git.matching_ignore_rules(places)}
+        ignored = {place for place in matching if self._is_kept_out(place, place in moved)}
         data_files = {
             reference: reference.whole if place in moved or is_markdown(place) else name
             for reference, place in lost.items()
@@ -164,12 +171,12 @@ class Paths(Judge):
         named = found_in_code(self._tree, set(data_files.values()), _SPELLED_IN_CODE)
         return {r for r, place in lost.items() if place in ignored or data_files.get(r) in named}
 
-    def _is_kept_out(self, place: str) -> bool:
+    def _is_kept_out(self, place: str, has_moved: bool) -> bool:
         """Whether an ignored path lives on. A pattern may fit a deleted file by chance."""
         is_made = re.search(_MADE, place) or not (is_source(place) or is_markdown(place))
-        if is_made or os.path.lexists(os.path.join(self._tree.git.repo.root, place)):
-            return True
-        return any(change.path.endswith(".gitignore") for change in self._removed_with(place))
+        is_on_disk = os.path.lexists(os.path.join(self._tree.git.repo.root, place))
+        rules = (change.path.endswith(".gitignore") for change in self._removed_with(place))
+        return bool(is_made and not has_moved) or is_on_disk or any(rules)
 
     def _under_new_suffix(self, last: Move) -> list[Move]:
         """The file that took another's name as that went. Git sees no rename in a rewrite."""

@@ -7,6 +7,7 @@ from functools import cache, lru_cache, partial
 from wadachi.claims.follow import FileEdit, Follower
 from wadachi.claims.prose import source_text
 from wadachi.claims.prose.cases import Loss, Name, NameJudge
+from wadachi.claims.prose.documents import is_guide
 from wadachi.claims.prose.references import Reference
 from wadachi.claims.prose.source_text import code_of, identifiers, is_source, is_test, named_after
 
@@ -42,6 +43,7 @@ _INHERITING = (
     rb"|^ +(?:include|extend|use) [A-Z]|(?:import|export) \*|::\*|^\t\*?[\w.]+$|method_missing"
 )
 _BUILDS_VARIABLES = rb"(?i:prefix\w*\W{1,5}NAME_?\b)|[\"'`]NAME_[\"'`{$%]"  # from a prefix
+_STARTS_NAMES = rb"\bNAME_[a-z]"  # A page may then mean their whole family.
 _EXAMPLES = r"(?:.*/)?_*(?:example|sample|demo|template|scaffold|starter)s?_*/"
 
 
@@ -126,70 +128,65 @@ class Symbols(NameJudge[_Symbol]):
         """One of these files that has the member or uses it, or else all the code of its type."""
         owner, word = member.scope, member.word.encode()
         spellings, parts = {owner, owner.title().replace("_", "")}, list[bytes]()
-        spelled = rb"(?i:%b)(?:\.|::|->)NAME\b" % owner.encode()
+        spelled = rb"(?i:%b)(?:\.|::|->)%b\b" % (owner.encode(), word)
         for path, data in self._tree.contents(paths):
             parts += (own := [_part_of(path, data, spelling) for spelling in spellings])
-            is_used = source_text.has_line(path, data, member.word, spelled)
+            is_used = word in data and re.search(spelled, code_of(path, data))
             if is_used or source_text.words_in(b" ".join(own), {word}):
                 return path, b""
         return None, b"\n".join(filter(None, parts))
 
     def losses(self) -> dict[Reference, Loss | None]:
-        names = self._as_they_were()
-        lost = {found: name for found, name in names.items() if not self._is_declared(name)}
-        self._follower.read_logs({name.path for name in lost.values()})
-        prefixes = {n.word.partition("_")[0] for n in lost.values() if n.kind == "variable"}
-        shared = set(_OTHERS_PREFIXES.split())
-        shared |= source_text.found_in_code(self._tree, prefixes - shared, _BUILDS_VARIABLES)
-        return dict.fromkeys(names) | {r: self._loss(r, name, shared) for r, name in lost.items()}
-
-    def _as_they_were(self) -> dict[Reference, _Symbol]:
-        """Each name in a file that declared it when it was written."""
-        found: dict[Reference, _Symbol] = {}
+        names: dict[Reference, _Symbol] = {}  # each in a file that declared it when it was written
         older = self._older_files(lambda name: name.word)
         using = [(q, name, data) for q, name, data in older if not name.scope or name.is_in(data)]
         parsed = set()  # One version of a file shows whether it declares a name or only uses it.
         # A keyword spares a parse, and a test counts only if nothing else had the name.
         for in_tests, may_parse in ((False, False), (False, True), (True, False)):
             for question, name, data in using:
-                is_open = question.reference not in found and is_test(name.path) == in_tests
+                is_open = question.reference not in names and is_test(name.path) == in_tests
                 if is_open and name.is_defined_by(data, may_parse and name not in parsed):
-                    found[question.reference] = name
+                    names[question.reference] = name
                 elif is_open and may_parse:
                     parsed.add(name)
-        return found
+        self._history.changes_to({name.path for name in names.values()})
+        prefixes = {n.word.partition("_")[0] for n in names.values() if n.kind == "variable"}
+        in_pages = {name.word for found, name in names.items() if not is_guide(found.document)}
+        starts = source_text.found_in_code(self._tree, prefixes, _BUILDS_VARIABLES)
+        starts |= source_text.found_in_code(self._tree, in_pages, _STARTS_NAMES)
+        return {found: self._loss(found, name, starts) for found, name in names.items()}
 
-    def _is_declared(self, name: _Symbol) -> bool:
-        """A parser has the last word on the files that still have the name.
-
-        Tests are parsed only for a name that came from one, since their mocks outlive the rest.
-        """
-        paths = () if name.scope else filter(is_source, self._mentions[name.word])
-        return any(
-            name._replace(path=path).is_defined_by(data, is_test(name.path) or not is_test(path))
-            for path, data in self._tree.contents(paths)
-        )
-
-    def _loss(self, reference: Reference, name: _Symbol, prefixes: set[str]) -> Loss | None:
-        """A variable that has one of the `prefixes` can be read though no code spells it out."""
-        everywhere = (path for path in self._sources if is_test(name.path) or not is_test(path))
+    def _loss(self, reference: Reference, name: _Symbol, starts: set[str]) -> Loss | None:
+        """`starts` has the words that other names begin with, or that code builds names from."""
+        is_of_tests = is_test(
+            name.path
+        )  # Only then are tests parsed, since mocks outlive the rest.
+        everywhere = (path for path in self._sources if is_of_tests or not is_test(path))
         holder, parts = self._search(name, everywhere if name.scope else ())
-        if holder:
+        left = self._tree.contents(
+            () if name.scope else filter(is_source, self._mentions[name.word])
+        )
+        if holder or any(
+            name._replace(path=p).is_defined_by(data, is_of_tests) for p, data in left
+        ):
             return None
         commit, heir = self._end_of(name)
         if re.search(_INHERITING, parts):
             return Loss(commit, remark="it may be inherited", is_doubtful=True)
-        if is_test(name.path) and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
+        if is_of_tests and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
             return Loss(commit, remark="only tests had that name", is_doubtful=True)
         is_readers = name.kind == "variable" or (reference.is_tentative and not name.scope)
         example = is_readers and re.match(_EXAMPLES, name.path)
         if example and not reference.document.startswith(example[0]):  # Readers have copies of it.
             return Loss(commit, remark="only an example had it", is_doubtful=True)
         is_one_word = bool(re.fullmatch("[A-Z]?[a-z]+|[A-Z]+", reference.text))
-        loss = Loss(commit, is_vague=is_one_word, path=name.path)
+        loss = Loss(commit, is_vague=is_one_word or name.word in starts, path=name.path)
         if heir and source_text.usage(self._tree, [heir.word], [heir.path])[0]:
             return loss._replace(what="was renamed to", now=heir.word)
-        if name.kind == "variable" and name.word.partition("_")[0] in prefixes:
+        if name.kind == "variable" and name.word.split("_")[0] in {
+            *starts,
+            *_OTHERS_PREFIXES.split(),
+        }:
             return Loss(commit, remark="a library may still read it", is_doubtful=True)
         return loss
 

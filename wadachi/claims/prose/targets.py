@@ -1,12 +1,10 @@
 """Judging the names that a manifest or a page defines: commands, requirements and headings."""
 
-import os
 import posixpath
 import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
-from itertools import chain
+from functools import cache
 
 from wadachi.claims.follow import FileEdit, Follower
 from wadachi.claims.prose import manifests
@@ -23,6 +21,7 @@ _OWN_PROGRAM = (
     rb'(?m)(?:\bname"? ?[=:] "(?:@.*/)?|^module .*/|^\W*(?=\S+ ?[=:] ".*(?:\w:\w+|js)"))%b["\s]'
 )
 _CAN_INCLUDE = ("make", "just", "task")
+_NO_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
 _MOVED_OUT = r"(?i)\b(?:mov(?:e|ed|ing)|extract\w*|split)\b.*\b(?:(?:in)?to|out)\b"
 
 
@@ -40,15 +39,15 @@ class _Target(Name):
         return any(f"{mark}{self.word}{mark}".encode() in data for mark in "\"'")
 
     def may_be_in(self, data: bytes) -> bool:
-        """A package's manifest has many versions, and few of them are worth parsing."""
-        if self.scope == "subcommand":  # `set-key` may be spelled `set_key` or `SetKey`.
-            return all(part[1:].encode() in data for part in re.split("[ -]", self.word))
-        if self.scope != "requirement":
-            return self.is_in(data)
-        tool, _, number = self.word.partition(" ")
-        is_named = self.path.endswith(".json") or not number  # `.nvmrc` has only a number.
-        sign = [re.split(r"\W", tool)[0] if is_named else "", number.rstrip(".0")]
-        return bool(re.search(".*".join(filter(None, sign)).encode(), data.lower()))
+        """A manifest or a page has many versions, and few of them are worth parsing."""
+        if self.scope == "requirement":
+            tool, _, number = self.word.partition(" ")
+            is_named = self.path.endswith(".json") or not number  # `.nvmrc` has only a number.
+            sign = [re.split(r"\W", tool)[0] if is_named else "", number.rstrip(".0")]
+            return bool(re.search(".*".join(filter(None, sign)).encode(), data.lower()))
+        # `set-key` may be spelled `SetKey` in code, and "Set key" in a heading.
+        words = self.word.encode().split() if self.scope in ("subcommand", "heading") else ()
+        return all(_letters(word) in _letters(data) for word in words) and self.is_in(data)
 
     def rewrites(self, file: FileEdit) -> Iterator[tuple[str, str, str]]:
         before = targets_in(self.scope, self.path, file.old)
@@ -62,51 +61,41 @@ class Manifests(NameJudge[_Target]):
         super().__init__(follower, references)
         self.unparsed: dict[Reference, str] = {}  # each with its manifest, which is not valid
         self._files, self._targets = cache(self._read_files), cache(self._read_targets)
-        self._provides, self._quoting = cache(self._is_own_program), cache(self._file_quoting)
+        self._provides, self._defined = cache(self._is_own_program), cache(self._all_defined)
         self._unclear: set[Reference] = set()  # A manifest may define these in an unreadable way.
 
     def missing(self) -> list[Reference]:
-        """Of the many words that may name nothing, only those that a manifest lost are dated."""
         for reference in self._references:
             if reference.runner != "subcommand":
                 self._look_up(reference)
             elif self._provides(reference.scope):
                 self._look_up_subcommand(reference)
-        loose = (r for r, n in self._names.items() if not n.homes and n.scope != "subcommand")
-        vague = {found for found in loose if found.is_tentative and found.kind != "symbol"}
-        known = self._present.files | self._follower.departed.files if vague else ()
-        files = {p for row in {r.runner for r in vague} for p in known if folder_served(row, p)}
-        changes = chain.from_iterable(self._history.changes_to(files).values())
-        olds = self._history.contents(blob for change in changes for blob in change.olds)
-        lines = {line for _, data in olds for line in (data or b"").splitlines()}
-        today = self._tree.contents(files & self._present.files)
-        lines.difference_update(*(data.splitlines() for _, data in today))
-        words = set(map(package_name, re.findall(r"[\w-]+", os.fsdecode(b" ".join(lines)))))
-        never = {r for r in vague if package_name(r.name.rpartition("/")[2]) not in words}
-        return [reference for reference in self._names if reference not in never]
+        return list(self._names)
 
     def dependency_with(self, loss: Loss, subject: str) -> str | None:
         """The dependency that code may have moved into, as the commit that removed it shows."""
         if loss.now or not loss.path or loss.commit is None:
             return None
-        folders = "|".join(map(re.escape, map(package_name, re.split("[/.]", loss.path))))
+        folders = tuple(f"-{package_name(part)}" for part in re.split("[/.]", loss.path))
         for _, path, olds, new, *_ in self._history.changes_in([loss.commit])[loss.commit]:
             if not (olds and folder_served("requirement", path)):
                 continue
+            texts = [data or b"" for _, data in self._history.contents([olds[0], new or olds[0]])]
+            old, now = (targets_in("requirement", path, texts[side]) for side in (0, -1))
             # If the code was a package of this repository, others may still require that.
-            is_ours = not new and loss.path.startswith(f"{posixpath.dirname(path)}/")
-            files = self._files("requirement") if is_ours else ()
-            packages = {name for file in files for name in self._targets("requirement", file)}
-            if new:
-                texts = dict(self._history.contents([olds[0], new]))
-                sides = [targets_in("requirement", path, texts[b] or b"") for b in (olds[0], new)]
-                packages = sides[1].keys() - sides[0].keys()
-            is_told = new and re.search(_MOVED_OUT, subject)
-            for package in sorted(name for name in packages if " " not in name):
-                is_likely = is_told or re.search(rf"(?:^|[/-])(?:{folders})$", package)
-                if is_likely and self._having("requirement", package):
+            was_ours = not new and loss.path.startswith(f"{posixpath.dirname(path)}/")
+            for package in (name for name in self._defined("requirement") if " " not in name):
+                is_added = package in now and package not in old
+                is_namesake = f"-{package}".replace("/", "-").endswith(folders)
+                is_told = re.search(_MOVED_OUT, subject) if is_added else package in subject
+                is_updated = package in now and now[package] != old.get(package)
+                if (is_namesake and (is_added or was_ours)) or (is_told and is_updated):
                     return package
         return None
+
+    def _all_defined(self, runner: str) -> dict[str, str]:
+        """Each name that a manifest defines, with such a manifest."""
+        return {name: path for path in self._files(runner) for name in self._targets(runner, path)}
 
     def _having(self, runner: str, word: str) -> list[str]:
         """The manifests that define a name, wherever they lie."""
@@ -126,7 +115,7 @@ class Manifests(NameJudge[_Target]):
                 script = targets_in(name.scope, name.path, data).get(name.word, "")
                 if name.scope == "npm" and script.split()[:1] == [name.word]:
                     self._unclear.add(reference)  # It only called a dependency's program.
-        self._follower.read_logs({name.path for name in names.values()})
+        self._history.changes_to({name.path for name in names.values()})
         return {reference: self._loss(reference, name) for reference, name in names.items()}
 
     def _look_up(self, reference: Reference) -> None:
@@ -163,29 +152,15 @@ class Manifests(NameJudge[_Target]):
         is_named = any(re.search(_OWN_PROGRAM % name, data) for data in manifests)
         return is_named or any(self._present.has(f"{top}/{program}") for top in ("cmd", "exe"))
 
-    @cached_property
-    def _subcommands(self) -> dict[str, str]:
-        """A file that declares each."""
-        files = self._files("subcommand")
-        return {name: path for path in files for name in self._targets("subcommand", path)}
-
     def _look_up_subcommand(self, reference: Reference) -> None:
         """A word that follows no subcommand is an argument, or goes with the one that is gone."""
-        known, (group, _, word) = self._subcommands, reference.name.rpartition(" ")
-        if not known or (group and group not in known):
-            return
+        known, (group, _, word) = self._defined("subcommand"), reference.name.rpartition(" ")
         if word in known and any(name.startswith(f"{group} ") for name in known):
             word = reference.name  # Another group may be the one that has it.
-        name = _Target("command", word, "subcommand")
-        if witness := known.get(word) or self._quoting(name):
-            self._witnesses[reference] = [witness]
-        else:
-            self._names[reference] = name
-
-    def _file_quoting(self, name: _Target) -> str | None:
-        return next(
-            (p for p, data in self._files(name.scope).items() if name.is_quoted(data)), None
-        )
+        if word in known:
+            self._witnesses[reference] = [known[word]]
+        elif known and (not group or group in known):
+            self._names[reference] = _Target("command", word, "subcommand")
 
     def _singled_out(self, reference: Reference) -> tuple[str, ...]:
         """A heading's page, a function's module, a package's manifest, or those with a version."""
@@ -240,7 +215,9 @@ class Manifests(NameJudge[_Target]):
         return is_anywhere or folder in [start or "." for start in self._folders(reference)]
 
     def _loss(self, reference: Reference, name: _Target) -> Loss | None:
-        if reference.kind == "dependency" and usage(self._tree, [name.word], ())[0]:
+        is_used = reference.kind == "dependency" and usage(self._tree, [name.word], ())[0]
+        files = self._files(name.scope).values() if name.scope == "subcommand" else ()
+        if is_used or any(map(name.is_quoted, files)):
             return None
         commit, heir = self._end_of(name)
         if reference.kind == "dependency":
@@ -269,9 +246,10 @@ class Manifests(NameJudge[_Target]):
         if reference in self._unclear and program != "npm":  # It runs no dependency's program.
             return True
         if reference.runner == "subcommand":  # Its code may have moved to a file of any name.
-            paths = (p for p in self._tree.paths if is_source(p) and not is_test(p))
-            code = ((p, data) for p, data in self._tree.contents(paths) if name.may_be_in(data))
-            return any(name.is_quoted(d) or name._replace(path=p).is_in(d) for p, d in code)
+            code = self._tree.contents(
+                p for p in self._tree.paths if is_source(p) and not is_test(p)
+            )
+            return any(name.is_quoted(d) or name._replace(path=p).may_be_in(d) for p, d in code)
         if reference.kind == "heading" and self._site_of(reference.document):
             headings = self._targets(name.scope, name.path)  # Generators differ over punctuation.
             return folded(name.word) in map(folded, headings)
@@ -311,3 +289,7 @@ class Manifests(NameJudge[_Target]):
             if any((r.runner, r.name) == (heir.scope, wanted) for r in Shell().references(command)):
                 return command
         return None
+
+
+def _letters(text: bytes) -> bytes:
+    return text.lower().translate(None, _NO_LETTERS)
