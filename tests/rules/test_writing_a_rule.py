@@ -40,6 +40,8 @@ def test_a_check_that_could_never_work_is_refused(repo):
         "only for a check on a message": {"check": "a", "require": True},
         "needs a commit": {"check": "a", "on": "command", "with": ["a"]},
         "needs a pipe": {"check": r"curl.*\|\s*sh", "on": "command"},
+        "or a redirection": {"check": "> */etc/", "on": "command"},
+        "NAME=value": {"check": "^SKIP=.* git", "on": "command"},
         "only a lookaround": {"check": "^(?!#)"},
         "not a regular expression": {"check": "(", "on": "message"},
         "not one of": {"check": "a", "on": "comand", "force": True},
@@ -74,13 +76,16 @@ def test_doctor_names_each_dead_check(repo):
         "'eror'": "check: a\nseverity: eror",
         "backspace": 'check: "\\bprint"',
         "match no file": "check: a\nanchors: [lib/*.py]",
+        "no file that it can check": "regex: a\non: code\nanchors: [docs/]",
+        "nothing can break it": "on: file\nanchors: [src/]\nwith: ['**/*.py']",
         "doesn't break": "regex: ^npm\non: command\nbad: [pnpm i]",
     }
+    repo.write("docs/guide.md", "Only prose.\n")
     for number, text in enumerate([*dead.values(), "check: ^npm\non: command\nbad: npm i"]):
         repo.write(f".wadachi/patterns/{number}.md", f"---\ntitle: T{number}\n{text}\n---\n")
     found = repo.json("doctor", status=1)["broken_checks"]
     assert [f["title"] for f in sorted(found, key=lambda f: f["title"])] == [
-        f"T{n}" for n in range(8)
+        f"T{n}" for n in range(10)
     ]
     assert all(list(dead)[int(f["title"][1])] in f["message"] for f in found)
     repo.commit()

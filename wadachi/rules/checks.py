@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from wadachi import blanks, limits, shell
 from wadachi.claims.findings import LEVELS, Finding, Level, edit
-from wadachi.records.anchor_spec import covers
+from wadachi.records.anchor_spec import covers, is_glob
 from wadachi.records.model import Record, headline, scope_of
 from wadachi.records.secrets import redacted, redacted_part
 from wadachi.records.types import TARGETS
@@ -216,7 +216,9 @@ def explanation(found: Finding) -> Iterator[str]:
 
 
 def _from_root(place: str) -> str:
-    return posixpath.normpath(place.strip().replace("\\", "/")).lstrip("/")
+    """In a glob, a leading slash keeps it from matching in every folder."""
+    place = posixpath.normpath(place.strip().replace("\\", "/"))
+    return place if is_glob(place) else place.lstrip("/")
 
 
 def _line(command: shell.Command, words: list[str]) -> str:

@@ -29,6 +29,7 @@ from wadachi.value import Value
 _COMMITS = 200
 _SECONDS = 10  # after which no older commit is replayed
 _KEYS = ("check", "regex", "severity", "anchors", *CHECK_PARTS)
+_OPERATORS = {"|", "&&", "||", ">", ">>"}
 _HINTS = {
     "command": "Each simple command is matched alone, and what it only quotes doesn't count.",
     "code": "Comments and docstrings are left out. A check on text sees them.",
@@ -72,16 +73,13 @@ class Examiner:
             raise InvalidInput(f"Nothing was written, since {fault}.", hint, code="invalid_check")
         if pattern.fields["on"] == "command" and pattern.anchors:
             self._tree.workspace.warn("A check on a command applies everywhere, despite anchors.")
-        self._tree.workspace.warn(*(f"{fault}." for fault in self._lost_companions(pattern)))
+        for fault in self._misplaced(pattern):
+            self._tree.workspace.warn(f"The rule may not work, since {fault}.")
 
     def findings(self, view: View) -> Iterator[Finding]:
-        """For `doctor`. A rule on a file may forbid making it, so that file need not exist."""
+        """For `doctor`."""
         for pattern in view.records(Filter(["pattern"], ["active"])):
-            faults = [*_slips(pattern), *self.faults(pattern), *self._lost_companions(pattern)]
-            is_placed = pattern.fields["on"] in ("text", "code", "message") and pattern.anchors
-            is_local = not self._tree.workspace.layout.personal
-            if has_check(pattern) and is_placed and is_local and not any(self._files(pattern)):
-                faults.append("its anchors match no file, so its check never runs")
+            faults = [*_slips(pattern), *self.faults(pattern), *self._misplaced(pattern)]
             for fault in faults:
                 yield Finding(
                     *("broken_checks", "error", fault, pattern.path, 0, pattern.id, pattern.title),
@@ -96,20 +94,30 @@ class Examiner:
         elif has_check(pattern):
             yield from self._failed_examples(Check(pattern))
 
-    def _lost_companions(self, pattern: Record) -> Iterator[str]:
-        """A folder of release notes is empty after a release, so its past files count too."""
-        for place in () if self._tree.workspace.layout.personal else Check(pattern).companions:
-            if any(covers(place, path) for path in self._paths):
-                continue
-            past = (change.path for change in History(self._tree).deletions)
-            if not any(path != place and covers(place, path) for path in past):
+    def _misplaced(self, pattern: Record) -> Iterator[str]:
+        """What keeps a check from working on today's files. A rule may forbid making a file."""
+        check = Check(pattern)
+        if self._tree.workspace.layout.personal or check.on == "command" or not has_check(pattern):
+            return
+        if pattern.anchors and check.on != "file" and not any(self._files(check)):
+            yield "its anchors match no file that it can check, so it never runs"
+        files = list(self._files(check)) if check.companions else []
+        if files and all(check.is_excused([path]) for path in files):
+            yield "`with` covers every file that it applies to, so nothing can break it"
+        for place in check.companions:
+            if not (any(covers(place, path) for path in self._paths) or self._held_files(place)):
                 near = "".join(f" (nearest: {p})" for p in get_close_matches(place, self._paths, 1))
                 yield f"`with` names {place}, which matches no file{near}"
+
+    def _held_files(self, place: str) -> bool:
+        """A folder of release notes is empty after each release."""
+        past = (change.path for change in History(self._tree).deletions)
+        return any(path != place and covers(place, path) for path in past)
 
     def _failed_examples(self, check: Check) -> Iterator[str]:
         bad, good = check.pattern.fields["bad"], check.pattern.fields["good"]
         # Nothing says which language an example is in, so a comment of any likely one will do.
-        names = self._likely_names(check.pattern) if check.on == "code" and bad + good else [""]
+        names = self._likely_names(check) if check.on == "code" and bad + good else [""]
         for example in bad:
             if not _breaks(check, example, names[0]):
                 yield f"the bad example `{headline(redacted(example))}` doesn't break the rule"
@@ -117,15 +125,14 @@ class Examiner:
             if all(_breaks(check, example, name) for name in names):
                 yield f"the good example `{headline(redacted(example))}` breaks the rule"
 
-    def _likely_names(self, pattern: Record) -> list[str]:
-        paths = [*self._files(pattern), *(anchor["path"] for anchor in pattern.anchors)]
+    def _likely_names(self, check: Check) -> list[str]:
+        paths = [*self._files(check), *(anchor["path"] for anchor in check.pattern.anchors)]
         counts = Counter(posixpath.splitext(path)[1] for path in paths if is_source(path))
         suffixes = [suffix for suffix, _ in counts.most_common(3)] or ["", ".py"]
         return [f"example{suffix}" for suffix in (*suffixes, "")]
 
-    def _files(self, pattern: Record) -> Iterator[str]:
-        places = [anchor["path"] for anchor in pattern.anchors] or ["."]
-        return (path for place in places for path in self._paths if covers(place, path))
+    def _files(self, check: Check) -> Iterator[str]:
+        return filter(check.applies_to, self._paths)
 
     @cached_property
     def _paths(self) -> list[str]:
@@ -153,8 +160,11 @@ def _contradiction(pattern: Record) -> str | None:
         return str(cause)
     if "\b" in source:
         return "its check holds a backspace, which is what YAML makes of \\b in double quotes"
-    if on == "command" and all({"|", "&&", "||"} & set(one.split()) for one in literals(source)):
-        return "its check needs a pipe or a list, and each command is matched alone"
+    if on == "command" and not fields["bad"]:  # An example would show whether it can match.
+        if all(_OPERATORS.intersection(words.split()) for words in literals(source)):
+            return "its check needs a pipe, a list or a redirection, which are no part of a command"
+        if re.match(r"\^\w+=", source):
+            return "its check starts with NAME=value, which is left out of each command"
     if on in ("text", "code") and re.fullmatch(r"\^?\(\?<?[=!][^()]*\)\$?", source):
         return "its check is only a lookaround, which matches no text; add `.+` after it"
     return None
