@@ -357,7 +357,8 @@ def _as_stamped(anchor: Anchor) -> Anchor:
 
 def _is_same(old: Anchor, anchor: Anchor) -> bool:
     """Stamped anchors are compared without their paths, which `doctor --fix` may have changed."""
-    old, anchor = _as_stamped(old), _as_stamped(anchor)
+    if "blob" in anchor or "was" in anchor:
+        old, anchor = _as_stamped(old), _as_stamped(anchor)
     if "blob" not in anchor:
         return spec_of(old) == spec_of(anchor)
     return all(old.get(key) == anchor.get(key) for key in ("blob", "digest", "symbol", "lines"))
