@@ -177,13 +177,20 @@ def unsummed(change):
     return lambda bad, good: repack(bad, change(members(good)), resum=False)
 
 
+def with_a_bit_flipped(data):
+    """It is packed without compression, where no other bits can stand for the same content."""
+    stored = bytearray(gzip.compress(gzip.decompress(data), compresslevel=0))
+    stored[900] ^= 1
+    return stored
+
+
 BAD = {
     "half": (with_bytes(lambda data: data[: len(data) // 2]), "cut short"),
     "last byte": (with_bytes(lambda data: data[:-1]), "cut short"),
     "empty": (with_bytes(lambda data: b""), "cut short"),
     "text": (with_bytes(lambda data: b"hello"), "not a tar.gz"),
     "cut tar": (with_bytes(lambda data: gzip.compress(gzip.decompress(data)[:2048])), "cut short"),
-    "flipped": (with_bytes(lambda d: d[:900] + bytes([d[900] ^ 1]) + d[901:]), "damaged"),
+    "flipped": (with_bytes(with_a_bit_flipped), "damaged"),
     "altered": (unsummed(lambda files: files | {"store/SCHEMA.md": b"x"}), "fails its checksum"),
     "added": (unsummed(lambda files: files | {"store/new.md": b"x"}), "no checksum"),
     "dropped": (unsummed(lambda files: {"MANIFEST.json": files["MANIFEST.json"]}), "lacks"),
