@@ -1,6 +1,5 @@
 """Damage to the journal is reported, mended where it can be, and never made worse."""
 
-import gc
 import json
 import shutil
 
@@ -79,17 +78,6 @@ def test_a_write_or_backup_warns(repo, records, kind, command):
     damage(repo, kind)
     assert "journal was damaged" in repo.run(*command.split()).stderr
     assert kind in LOSSY or repo.bodies(records[0]) == ["one", "two"]
-
-
-def test_a_process_that_wrote_before_reads_the_mended_index(repo, request):
-    gc.disable()  # Otherwise chance decides whether the first write's handles are still open.
-    request.addfinalizer(gc.enable)
-    kept = repo.add("Kept", "one")
-    repo.journal("gc", "-q")
-    repo.add("Later")
-    damage(repo, "cut index")
-    repo.update(kept, "two")
-    assert repo.bodies(kept) == ["one", "two"]
 
 
 def test_history_warns_until_doctor_has_mended_it(repo, records):

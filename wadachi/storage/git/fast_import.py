@@ -10,7 +10,6 @@ from wadachi.storage.git.runner import Git
 
 Change = tuple[str, str, str | None]  # a path, a mode, and a blob or None
 FILE_MODE = "100644"
-_UNSWAYED = ("core.ignorecase=false", f"core.hooksPath={os.devnull}")
 _ONE_PACK = ("fastimport.unpackLimit=0",)
 # A few objects get a file each, as in any commit. Git before 2.36 knows only the last setting.
 _FLUSHED = ("fastimport.unpackLimit=100", "core.fsync=objects", "core.fsyncObjectFiles=true")
@@ -115,7 +114,7 @@ class FastImport:
     def _run(self, commands: bytes | bytearray, settings: Sequence[str]) -> bytes:
         """Sends git the blobs that it lacks so far, and then the commands."""
         options = ("--quiet", "--force", "--done", "--date-format=raw-permissive")
-        exact = " ".join(f"'{setting}'" for setting in (*_UNSWAYED, *settings))
+        exact = " ".join(f"'{setting}'" for setting in ("core.ignorecase=false", *settings))
         stream = b"".join([self._texts, commands, b"done\n"])
         self._texts.clear()
         return self._git.run(

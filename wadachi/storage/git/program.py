@@ -141,6 +141,8 @@ class Program:
         porcelain: bool = False,
     ) -> "subprocess.Popen[bytes]":
         options, extra = (_UTF8, {}) if porcelain else (_PLUMBING, _OFFLINE)
+        if self.repo.root == self.repo.git_dir:  # The user's hooks aren't meant for the journal.
+            args = ("-c", f"core.hooksPath={os.devnull}", *args)
         try:
             return subprocess.Popen(
                 ["git", *options, *args],
