@@ -28,6 +28,7 @@ from wadachi.records.model import Record, headline
 from wadachi.records.secrets import redacted
 from wadachi.records.types import HIDDEN_STATUSES, counted
 from wadachi.storage import files, hand_offs
+from wadachi.storage.cache.memos import digest
 from wadachi.storage.cache.view import CURRENT, Entry, View
 from wadachi.storage.sources import FETCH, Source, sources, unfetched
 from wadachi.storage.workspace import Workspace
@@ -205,7 +206,10 @@ def _rules(stores: Sequence[Source], room: int, ids: bool = False) -> tuple[list
             hit.snippet = hit.record.body.strip()
             # The text is indented, so that it can't pass for a part of the briefing.
             texts.append("\n  ".join([title, *hit.snippet.splitlines()]))
-    lines = shortened(texts, room, "rule", "`wadachi pattern list` names", len(found) - len(hits))
+    # Masking hundreds of rules would take a tenth of a briefing's time, so the lines are kept.
+    given = texts, room, "rule", "`wadachi pattern list` names", len(found) - len(hits)
+    memos = stores[0].workspace.cache.memos
+    lines = memos.answer("rules", digest(ascii(given)), lambda: shortened(*given))
     return hits[: sum(not line.startswith("! ") for line in lines)], lines
 
 
