@@ -156,10 +156,6 @@ class Follower:
         ends = [trail[-1] for trail in trails if trail and self.present.has(trail[-1].to)]
         return max(ends, key=lambda move: move.is_sure, default=None)
 
-    def read_logs(self, paths: Collection[str]) -> dict[str, list[Change]]:
-        """One git process serves all the files that pieces are about to be followed from."""
-        return self.history.changes_to(paths)
-
     def steps(self, piece: P, first: Change | None = None) -> Iterator[tuple[str, P | None, bool]]:
         """Each commit that took a piece from a place, what it became, and if that is evident."""
         removal = first or self._removal_of(piece)
@@ -384,7 +380,8 @@ class Follower:
 
     def _after(self, commit: str | None, path: str) -> list[Change]:
         """The changes to a file since a commit, or all of them, the newest first."""
-        return list(takewhile(lambda change: change.commit != commit, self.read_logs([path])[path]))
+        changes = self.history.changes_to([path])[path]
+        return list(takewhile(lambda change: change.commit != commit, changes))
 
     def _today(self, path: str) -> bytes:
         return b"".join(data for _, data in self._tree.contents([path]))
