@@ -27,7 +27,7 @@ from wadachi.storage import files
 from wadachi.storage.config import CONFIG_FILE
 from wadachi.storage.database import copy_in_use
 from wadachi.storage.workspace import Workspace
-from wadachi.upkeep.unimported import BRAIN_DATABASE, ENGRAMS_DATABASE, ENGRAMS_EXPORT
+from wadachi.upkeep.unimported import BRAIN_DATABASE, ENGRAMS_DATABASE
 
 _DATABASES = (BRAIN_DATABASE, os.path.basename(ENGRAMS_DATABASE), ENGRAMS_DATABASE)
 _ATTACHMENTS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf")
@@ -67,10 +67,9 @@ def _folder(workspace: Workspace, folder: str) -> Source:
     for name in _DATABASES:
         if os.path.isfile(database := os.path.join(folder, name)):
             return _database(database)
-    if os.path.isdir(inside := os.path.join(folder, ENGRAMS_EXPORT)):
-        return _export(workspace, inside)
-    if os.path.basename(folder) == ENGRAMS_EXPORT or _exported_counts(folder):
-        return _export(workspace, folder)
+    for place in (folder, os.path.join(folder, "engrams_export")):
+        if _is_export(place):
+            return _export(workspace, place)
     return _documents(workspace, folder, _walk(folder, workspace.layout.store_dir))
 
 
@@ -84,6 +83,8 @@ def _file(workspace: Workspace, path: str) -> Source:
         return _database(path)
     if start.startswith(b"\x1f\x8b"):
         return _archive(path)
+    if name == _MANIFEST and _is_export(folder):
+        return _folder(workspace, folder)
     source = _documents(workspace, folder, [name])
     source.description = "a markdown file" if is_markdown(name) else "a file"
     return source
@@ -170,6 +171,18 @@ def _plain(value: object) -> object:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value) if isinstance(value, float) and math.isinf(value) else value
+
+
+def _is_export(folder: str) -> bool:
+    """Engrams' export is known by its manifest or, without one, by the first file of a table."""
+    for name in _EXPORTED:
+        place = os.path.join(folder, name)
+        first = os.path.join(name, min(files.names_in(place), default="")).rstrip(os.sep)
+        with suppress(Unreadable):
+            keys = _exported_row(folder, first).keys()
+            if keys >= {"id", "timestamp", "uuid"} or keys >= {"content", "version", "updated_at"}:
+                return True
+    return bool(_exported_counts(folder))
 
 
 def _export(workspace: Workspace, folder: str) -> Source:

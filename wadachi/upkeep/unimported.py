@@ -19,7 +19,6 @@ from wadachi.storage.workspace import Workspace
 
 BRAIN_DATABASE = "brain.db"
 ENGRAMS_DATABASE = "engrams/context.db"
-ENGRAMS_EXPORT = "engrams_export"
 _DOCUMENT = re.compile(r"(?i).*\.(md|mdc|markdown|rst|adoc)")
 _GUIDES = ("docs", "doc", "ARCHITECTURE.md", "CONTRIBUTING.md")
 _ADR_PARENTS = ("", "doc/", "docs/", "architecture/", "doc/architecture/", "docs/architecture/")
@@ -34,11 +33,14 @@ class Legacy(NamedTuple):
 def legacy_data(workspace: Workspace, view: View) -> Iterator[Legacy]:
     """Looks only in the places that those tools use, and opens no database."""
     repo = workspace.layout.repo
-    # The database is preferred, since it has the histories too.
-    engrams = {ENGRAMS_DATABASE: "a database of engrams", ENGRAMS_EXPORT: "an export of engrams"}
-    path = next((path for path in engrams if os.path.exists(os.path.join(repo.root, path))), None)
-    if path and not _has_imported(view.records(), "engrams"):
-        yield Legacy(path, engrams[path], _command(workspace, path))
+    for path, proof, description in (  # The database is preferred, since it has the histories too.
+        (ENGRAMS_DATABASE, ENGRAMS_DATABASE, "a database of engrams"),
+        ("engrams_export", "engrams_export/manifest.json", "an export of engrams"),
+    ):
+        if os.path.isfile(os.path.join(repo.root, proof)):
+            if not _has_imported(view.records(), "engrams"):
+                yield Legacy(path, description, _command(workspace, path))
+            break
     yield from _unread(workspace, _decision_folders(workspace, view))
     project = marked_project(repo)
     command = project and brain_command(project)
