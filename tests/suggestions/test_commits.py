@@ -145,11 +145,15 @@ def test_why_a_symbol_through_a_rename_says_what_was_overwritten(project, seven)
     slow = change(project, "10", "30", "Wait longer\n\nOtherwise the proxy drops the call.")
     project.git("mv", "src/retry.py", "src/again.py")
     project.commit("Move")
-    change(project, "return 7", "return 9", "Tune", "src/again.py")
+    ten = change(project, "return 7", "return 9", "Tune", "src/again.py")
     (found,) = project.json("why", "again.py::attempts", cwd="src")["commits"]
     assert (found["commit"], found["subject"], found["reason"]) == (seven, "Retry more", REASON)
-    assert (found["overwritten"], found["gone"]) == (True, ["return 7"])
-    assert "Since overwritten: return 7" in project.run("why", "src/again.py").stdout
+    assert (found["overwritten"], found["gone"], found["overwritten_by"]) == (
+        True,
+        ["return 7"],
+        ten,
+    )
+    assert f"overwritten by {ten[:10]}: return 7" in project.run("why", "src/again.py").stdout
     for spec in ("src/again.py::delay", "src/again.py:8-9"):
         assert [c["commit"] for c in project.json("why", spec)["commits"]] == [slow]
     assert project.json("why", "src/again.py::absent")["commits"] == []

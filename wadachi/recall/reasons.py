@@ -66,6 +66,7 @@ _COMMENT = re.compile(r"""\s*(?://|/\*|\*(?:[\s/]|$)|#(?:[\s#]|$)|--\s|<!--|\"\"
 _ENCODED = r"(?m)(?=[A-Za-z+/]{0,60}\d)(?:[A-Za-z0-9+/]{60,}=*|^[A-Za-z0-9+/]{12,}=*$)"
 _LONGEST_READ = 6000
 _LONGEST_REASON = 700
+_LATEST = 15
 _LINES_SHOWN = 8
 
 
@@ -98,6 +99,7 @@ class CommitReason(Value):
     lines: list[str]  # those that it added and that are still there
     gone: list[str]  # those that are not
     overwritten: bool  # whether it added lines and none is left, or what it removed is back
+    overwritten_by: str | None  # the commit that took the first of `gone` away, if it is known
 
 
 def cues_in(text: str) -> set[Cue]:
@@ -205,6 +207,7 @@ def commits_behind(workspace: Workspace, anchor: Anchor, limit: int) -> list[Com
             lines=shown(lines, *texts),
             gone=gone,
             overwritten=not lines and (bool(gone) or is_undone),
+            overwritten_by=_remover(history[: history.index(patch)], gone),
         )
         weight = reason.weight * size_factor(edits)
         found.append((weight * 0.7 if answer.overwritten else weight, patch, answer))
@@ -224,7 +227,7 @@ def with_reasons(workspace: Workspace, history: list[Patch]) -> list[tuple[Patch
 
 
 def _history(workspace: Workspace, anchor: Anchor, most: int) -> list[Patch]:
-    """The commits that changed the code. Of a whole file's, only the `most` likely are read."""
+    """The commits with the `most` likely reasons, and the latest, which may have undone one."""
     git, path = workspace.git, anchor["path"]
     spans = _spans(anchor, git.blob(f"HEAD:{path}")) if len(anchor) > 1 else []
     if traced := spans and log.patches_of_lines(git, path, spans):
@@ -232,7 +235,7 @@ def _history(workspace: Workspace, anchor: Anchor, most: int) -> list[Patch]:
 
     def choose(listed: list[Patch]) -> list[Patch]:
         likely = with_reasons(workspace, listed)[: None if "symbol" in anchor else most]
-        return [patch for patch, _ in likely]
+        return [*(patch for patch, _ in likely), *listed[: _LATEST if likely else 0]]
 
     history = log.patches_of_path(git, path, choose)
     if history and not any(patch.diff for patch in history):
@@ -272,3 +275,12 @@ def _symbol_spans(path: str, symbol: str, data: bytes) -> list[tuple[int, int]]:
 
     found = outline(path, data).find(symbol)
     return [span for one in found for span in one.pieces or [(one.start, one.end)]]
+
+
+def _remover(later: list[Patch], gone: list[str]) -> str | None:
+    for patch in reversed(later) if gone else ():
+        if gone[0].encode() in patch.diff:
+            for edit in patch.edits():
+                if _key(gone[0]) in code_lines(edit.removed).keys() - code_lines(edit.added):
+                    return patch.commit
+    return None

@@ -235,4 +235,5 @@ def _commit_lines(found: CommitReason) -> Iterator[str]:
     yield f"commit {found.commit[:10]} {found.when[:10]} {found.subject}{mark}"
     yield f"  Why: {found.reason}"
     if found.gone:
-        yield f"  Since overwritten: {found.gone[0]}"
+        by = f" by {found.overwritten_by[:10]}" if found.overwritten_by else ""
+        yield f"  Since overwritten{by}: {found.gone[0]}"
