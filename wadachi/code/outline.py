@@ -4,8 +4,8 @@ import codecs
 import re
 from contextlib import suppress
 
+from wadachi.code.finders import descendants
 from wadachi.code.languages import parse
-from wadachi.code.parsed import ParsedOutline
 from wadachi.code.source import SourceOutline
 from wadachi.code.text import Outline
 from wadachi.code.tokens import FIRST_SCHEME, SCHEME
@@ -51,8 +51,12 @@ def without_comments(path: str, text: str) -> str:
     """Spaces take the place of comments and docstrings, so every line keeps its number."""
     if (parsed := parse(path, text.encode(errors="replace"), SCHEME)) is None:
         return re.sub(_COMMENT, lambda found: _spaces(found[0]) if found[1] else found[0], text)
-    lines = ParsedOutline(parsed.source, parsed).code_lines
-    text = b"\n".join(lines).decode(errors="replace")
+    dialect, code = parsed.dialect, bytearray(parsed.source)
+    for node in reversed(list(descendants(parsed.root))):
+        if node.type in dialect.comments or dialect.is_docstring(node):
+            at = slice(*node.byte_range)
+            code[at] = _spaces(code[at].decode(errors="replace")).encode()
+    text = code.decode(errors="replace")
     if parsed.language in ("vue", "svelte"):
         return re.sub(r"(?s)<!--.*?-->", lambda found: _spaces(found[0]), text)
     return text

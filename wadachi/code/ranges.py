@@ -1,13 +1,14 @@
 """Following a range of lines from one version of a file to the next."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
+from bisect import bisect_left, bisect_right
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from wadachi.code.text import Outline
 from wadachi.code.tokens import Span, Token, TokenRun
 
-_LONG = 3000  # Beyond this many items an exact diff is too slow, so the commonest are skipped.
+Line = list[Token]
 
 
 class Block(NamedTuple):
@@ -26,26 +27,38 @@ def follow(old: Outline, new: Outline, start: int, end: int) -> tuple[int, int] 
     if extent is None:
         return None
     digest = before.digest(start, end)
+    alignment = _Alignment(before, after)
     margins = extent[0] - start, min(end, old.line_count) - extent[1]
-    found = _aligned(before, after, extent[0], min(end, extent[1]))
+    found = alignment.place((extent[0], min(end, extent[1])))
     if found and min(margins) < 0:  # The range begins or ends inside a multi-line string.
         first = min(found[0] - min(margins[0], 0), found[1])
         found = first, max(found[1] + min(margins[1], 0), first)
     if found is None or after.digest(*found) != digest:
-        found = _only_copy(before, after, digest) or found
+        found = _unchanged_copy(alignment, extent, digest, found) or found
     if found is None:
         return None
     margins = max(margins[0], 0), max(margins[1], 0)
     return _with_margins(found, margins, (old.is_blank(start), old.is_blank(end)), new)
 
 
-def _only_copy(before: TokenRun, after: TokenRun, digest: str) -> Span | None:
+def _unchanged_copy(
+    alignment: "_Alignment", extent: Span, digest: str, estimate: Span | None
+) -> Span | None:
     """Find the same code after it was moved or rewrapped.
 
-    If the old file had it twice, choosing the other copy would hide an edit to the anchored lines.
+    An identical copy that was already in the old file doesn't count, because choosing it would
+    hide an edit to the anchored lines.
     """
-    originals, copies = list(before.occurrences(digest)), list(after.occurrences(digest))
-    return copies[0] if len(copies) == len(originals) == 1 else None
+    copies = list(alignment.after.occurrences(digest))
+    originals = list(alignment.before.occurrences(digest))
+    if len(copies) < len(originals):
+        return None
+    if len(copies) == len(originals) == 1:
+        return copies[0]
+    taken = {alignment.place(other) for other in originals if other != extent}
+    near = (estimate or extent)[0]
+    free = [copy for copy in copies if copy not in taken]
+    return min(free, key=lambda copy: abs(copy[0] - near), default=None)
 
 
 def _with_margins(span: Span, margins: Span, blank: tuple[bool, bool], new: Outline) -> Span:
@@ -63,39 +76,59 @@ def _with_margins(span: Span, margins: Span, blank: tuple[bool, bool], new: Outl
     return start, end
 
 
-def _aligned(before: TokenRun, after: TokenRun, start: int, end: int) -> Span | None:
-    """Where a diff of the lines of code, without comments and indentation, puts these lines."""
-    numbers, old, new = list(before.lines), list(before.lines.values()), list(after.lines.values())
-    tokens = []
-    for block in diff(list(map(_texts, old)), list(map(_texts, new))):
-        if not (inside := [at for at in block.old if start <= numbers[at] <= end]):
-            continue
-        replaced, replacing = _tokens(old, block.old), _tokens(new, block.new)
-        if len(inside) == len(block.old):
-            tokens += replacing
-        elif not block.same and (kept := _survivors(_tokens(old, inside), replaced, replacing)):
-            tokens += kept
-        elif len(block.old) == len(block.new):
-            tokens += _tokens(new, [at + block.new.start - block.old.start for at in inside])
-    return (tokens[0].start, tokens[-1].end) if tokens else None
+class _Alignment:
+    """A diff of two files' lines of code, in which comments and indentation play no part."""
+
+    def __init__(self, before: TokenRun, after: TokenRun) -> None:
+        self.before, self.after = before, after
+        self._numbers = list(before.lines)
+        self._old, self._new = list(before.lines.values()), list(after.lines.values())
+        self._token_pairs: dict[Block, dict[int, Token]] = {}
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return list(diff(list(map(_texts, self._old)), list(map(_texts, self._new))))
+
+    def place(self, span: Span) -> Span | None:
+        wanted = range(bisect_left(self._numbers, span[0]), bisect_right(self._numbers, span[1]))
+        first = bisect_right(self._blocks, wanted.start, key=lambda block: block.old.stop)
+        stop = bisect_left(self._blocks, wanted.stop, key=lambda block: block.old.start)
+        tokens = [
+            token for block in self._blocks[first:stop] for token in self._replacing(block, wanted)
+        ]
+        return (tokens[0].start, tokens[-1].end) if tokens else None
+
+    def _replacing(self, block: Block, wanted: range) -> list[Token]:
+        """Return the new tokens that replace the wanted lines of one block."""
+        inside = range(max(block.old.start, wanted.start), min(block.old.stop, wanted.stop))
+        if inside == block.old:
+            return _tokens(self._new, block.new)
+        if not block.same and (survivors := self._survivors(block, inside)):
+            return survivors
+        if len(block.old) == len(block.new):
+            shift = block.new.start - block.old.start
+            return _tokens(self._new, range(inside.start + shift, inside.stop + shift))
+        return []
+
+    def _survivors(self, block: Block, inside: range) -> list[Token]:
+        """Return the range's tokens that survived the edit, or none if fewer than half did.
+
+        This is for an edit that reaches beyond the range, where whole lines can't be paired.
+        """
+        if block not in self._token_pairs:
+            old, new = _tokens(self._old, block.old), _tokens(self._new, block.new)
+            self._token_pairs[block] = {
+                id(old[was]): new[now]
+                for run in diff(_texts(old), _texts(new))
+                if run.same
+                for was, now in zip(run.old, run.new, strict=True)
+            }
+        pairs, tokens = self._token_pairs[block], _tokens(self._old, inside)
+        survivors = [pairs[id(token)] for token in tokens if id(token) in pairs]
+        return survivors if 2 * len(survivors) >= len(tokens) else []
 
 
-def _survivors(wanted: list[Token], old: list[Token], new: list[Token]) -> list[Token]:
-    """Return what an edit left of some of the old tokens, or nothing if that is less than half.
-
-    This is for an edit that reaches beyond the range, where whole lines can't be paired.
-    """
-    pairs = {
-        id(old[was]): new[now]
-        for run in diff(_texts(old), _texts(new))
-        if run.same
-        for was, now in zip(run.old, run.new, strict=True)
-    }
-    survivors = [pairs[id(token)] for token in wanted if id(token) in pairs]
-    return survivors if 2 * len(survivors) >= len(wanted) else []
-
-
-def _tokens(lines: list[list[Token]], indexes: Iterable[int]) -> list[Token]:
+def _tokens(lines: list[Line], indexes: range) -> list[Token]:
     return [token for index in indexes for token in lines[index]]
 
 
@@ -105,6 +138,38 @@ def _texts(tokens: list[Token]) -> tuple[str, ...]:
 
 def diff(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[Block]:
     """Split both sequences into equal and differing blocks."""
-    matcher = SequenceMatcher(None, old, new, autojunk=len(new) > _LONG)
-    for kind, start, stop, first, end in matcher.get_opcodes():
-        yield Block(range(start, stop), range(first, end), same=kind == "equal")
+    was = now = 0
+    for removed, added in _changes(old, new):
+        yield Block(range(was, removed.start), range(now, added.start), same=True)
+        yield Block(removed, added, same=False)
+        was, now = removed.stop, added.stop
+    yield Block(range(was, len(old)), range(now, len(new)), same=True)
+
+
+def _changes(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[range, range]]:
+    """Most edits replace one stretch by another. Those don't need pygit2, which is slow to load."""
+    start = _common_start(old, new)
+    end = _common_start(old[start:][::-1], new[start:][::-1])
+    removed, added = range(start, len(old) - end), range(start, len(new) - end)
+    if {old[at] for at in removed}.isdisjoint(new[at] for at in added):
+        return [(removed, added)] if removed or added else []
+    import pygit2
+
+    lines = {item: b"%d\n" % at for at, item in enumerate((*old, *new))}
+    before, after = (b"".join(lines[item] for item in items) for items in (old, new))
+    flag = pygit2.enums.DiffOption.PATIENCE
+    patch = pygit2.Patch.create_from(before, after, flag=flag, context_lines=0)
+    return [
+        (_indexes(hunk.old_start, hunk.old_lines), _indexes(hunk.new_start, hunk.new_lines))
+        for hunk in patch.hunks
+    ]
+
+
+def _common_start(old: Sequence[Hashable], new: Sequence[Hashable]) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((at for at, (was, now) in pairs if was != now), min(len(old), len(new)))
+
+
+def _indexes(start: int, count: int) -> range:
+    """Convert one side of a hunk, which counts from 1 and, if empty, gives the line before it."""
+    return range(start - 1, start - 1 + count) if count else range(start, start)

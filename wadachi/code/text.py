@@ -142,12 +142,15 @@ class Outline:
 
     def locate(self, digest: str, length: int, near: int) -> Span | None:
         """Find the range with this digest nearest to line `near`. It had `length` lines before."""
-        starts = sorted(range(1, self.line_count - length + 2), key=lambda start: abs(start - near))
-        for start in starts:
-            if self.range_digest(start, start + length - 1) == digest:
-                return start, start + length - 1
-        rewrapped = self.code.occurrences(digest)
-        return min(rewrapped, key=lambda span: abs(span[0] - near), default=None)
+        if self._is_range(digest, near, near + length - 1):
+            return near, near + length - 1
+        spans = list(self.code.occurrences(digest)) or [
+            span for span in self.text.occurrences(digest) if self._is_range(digest, *span)
+        ]
+        if not spans:
+            return None
+        closest = min(spans, key=lambda span: abs(span[0] - near))
+        return self._padded(closest, length, digest)
 
     @cached_property
     def code(self) -> TokenRun:
@@ -173,6 +176,18 @@ class Outline:
             for at in starts
             if written[at : at + len(wanted)] == wanted[: len(written) - at]
         )
+
+    def _is_range(self, digest: str, start: int, end: int) -> bool:
+        return 1 <= start <= end <= self.line_count and self.range_digest(start, end) == digest
+
+    def _padded(self, span: Span, length: int, digest: str) -> Span:
+        """Widen `span` to its old length with lines that add no tokens, such as comments."""
+        for start in range(span[0], max(span[1] - length, 0), -1):
+            end = start + length - 1
+            has_blank_end = self.is_blank(start) or self.is_blank(end)
+            if not has_blank_end and self._is_range(digest, start, end):
+                return start, end
+        return span
 
     def _words(self, lines: Sequence[bytes], place: Place) -> list[Word]:
         if isinstance(place, Symbol):

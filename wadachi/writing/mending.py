@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from wadachi.claims import texts
 from wadachi.claims.anchor_findings import anchor_findings
+from wadachi.claims.anchors.judge import Comparison, Judge
 from wadachi.claims.anchors.verdict import Verdict
 from wadachi.claims.assessment import verdicts_for
 from wadachi.claims.findings import Audit, Finding, worst_first
@@ -77,7 +78,7 @@ def _mend_records(workspace: Workspace, found: list[Finding], *, copies: bool) -
         for record in records:
             tx.about(record.project)
             pairs = zip(record.anchors, verdicts[record.path], strict=True)
-            anchors = [_repointed(tx, anchor, verdict) for anchor, verdict in pairs]
+            anchors = [_repointed(tx, record.id, anchor, verdict) for anchor, verdict in pairs]
             try:
                 if tx.edit(record, {"anchors": anchors}) != record:
                     fixed += moves[record.path]
@@ -107,17 +108,25 @@ def _separate_copies(tx: Transaction) -> Iterator[Finding]:
         yield Finding("invalid_files", "error", message, copy.path, id=changes["id"])
 
 
-def _repointed(tx: Transaction, anchor: Anchor, verdict: Verdict) -> Anchor:
-    """The anchor with its new path or name. Its baseline stays, so a change still shows as one."""
+def _repointed(tx: Transaction, record_id: str, anchor: Anchor, verdict: Verdict) -> Anchor:
+    """The anchor with its new path or name. Its stamp stays, so a change still shows as one.
+
+    An anchor without a stamp is compared with the commit that added it. A new path would reset
+    that, so it first gets the stamp of that commit.
+    """
     if verdict.moved_to is None:
         return anchor
-    if "blob" in anchor and verdict.new_spec is None:
-        return anchor | {"path": verdict.moved_to}
-    moved = at_home(anchor, verdict)
+    moved = anchor.copy()
+    if "blob" not in anchor:
+        with Judge(tx.workspace) as judge:
+            moved = Comparison(judge, anchor, record_id).stamped_as_added()
+    if verdict.new_spec is None:
+        moved["path"] = verdict.moved_to
+        return moved
     if verdict.state == "moved" and not (verdict.is_alarm or verdict.signal == "dependency"):
-        return tx.stamper.stamp(moved)  # Only its name or its place differs from its baseline.
-    moved.setdefault("was", spec_of(anchor))
-    return moved
+        return tx.stamper.stamp(at_home(moved, verdict))  # Only its name differs from its stamp.
+    moved.setdefault("was", spec_of(moved))
+    return at_home(moved, verdict)
 
 
 def _on_unchanged_lines(

@@ -9,7 +9,7 @@ from functools import cache, cached_property, lru_cache, partial
 
 from wadachi.claims.anchors.excerpts import Excerpt, find_symbol
 from wadachi.claims.anchors.pieces import SymbolAt
-from wadachi.claims.anchors.stamping import stamped_content
+from wadachi.claims.anchors.stamping import BLOB_DIGITS, stamped_content
 from wadachi.claims.anchors.verdict import FRESH, Verdict
 from wadachi.claims.follow import Follower, Move, Stamp
 from wadachi.code.outline import outline
@@ -237,6 +237,13 @@ class Comparison:
         gone = (here or self._missing(place))._replace(was_sought=True)
         return self._judge.with_guess(gone, move) if gone.state == "missing" else gone
 
+    def stamped_as_added(self) -> Anchor:
+        """Gives a typed anchor the stamp that it would have had in the commit that added it."""
+        if not ("digest" in self._measured and self.origin):
+            return self.anchor.copy()
+        blob = self._judge.tree.git.object_id(":".join(self.origin)) or ""
+        return self.anchor | {"blob": blob[:BLOB_DIGITS]} | self._measured
+
     @cached_property
     def _measured(self) -> Anchor:
         """The anchor with the digest and full name that its baseline gives, or else its own."""
@@ -357,10 +364,9 @@ def _as_stamped(anchor: Anchor) -> Anchor:
 
 def _is_same(old: Anchor, anchor: Anchor) -> bool:
     """Stamped anchors are compared without their paths, which `doctor --fix` may have changed."""
-    if "blob" in anchor or "was" in anchor:
-        old, anchor = _as_stamped(old), _as_stamped(anchor)
     if "blob" not in anchor:
         return spec_of(old) == spec_of(anchor)
+    old, anchor = _as_stamped(old), _as_stamped(anchor)
     return all(old.get(key) == anchor.get(key) for key in ("blob", "digest", "symbol", "lines"))
 
 
