@@ -99,6 +99,12 @@ def test_a_comment_stays_though_it_is_the_start_of_another():
     assert re.findall("# (.*)", merged.data.decode()) == ["why not", "why"]
 
 
+def test_a_comment_stays_beside_its_item_when_both_sides_edit_the_list():
+    base = "tags:\n- a\n- b"
+    merged = typed(base, "tags:\n- x\n- a\n- b", f"{base}\n- c  # why\n- d")
+    assert b"tags:\n- x\n- a\n- b\n- c  # why\n- d\n" in merged.data
+
+
 def test_two_stamps_of_one_anchor_do_not_conflict_and_stay_whole():
     stamps = [ANCHOR | {"blob": "bb22", "digest": "1:ff"}, ANCHOR | {"blob": "cc", "digest": "1:0"}]
     ours, theirs = ({"anchors": [stamp]} for stamp in stamps)

@@ -294,7 +294,7 @@ def _settle_status(
 def _field_pieces(field: _Versions, for_ours: Any, for_theirs: Any) -> list[Piece]:
     """Comments merge as a list does. One that is on no line that was used follows the field."""
     base, ours, theirs = field.entries
-    drafts = [theirs, ours] if ours.text == base.text else [ours, theirs]
+    drafts = _drafts(base, ours, theirs)
     mine = _stating(field, for_ours, drafts)
     # A list or a mapping is edited from one text for both sides, so only disputed items differ.
     has_items = isinstance(for_ours, list | dict) and isinstance(for_theirs, list | dict)
@@ -304,6 +304,24 @@ def _field_pieces(field: _Versions, for_ours: Any, for_theirs: Any) -> list[Piec
     used = {*mine.comments, *other.comments}
     below = [f"{comment}\n" for comment in comments if comment not in used]
     return [*above, *contrast(split_lines(mine.text), split_lines(other.text)), *below]
+
+
+def _drafts(base: _Entry, ours: _Entry, theirs: _Entry) -> list[_Entry]:
+    """Texts of a field that may have the merged value, the best first.
+
+    If both sides changed it, a merge of its lines keeps their comments and spelling in place.
+    """
+    if ours.text == base.text:
+        return [theirs, ours]
+    if ours.text and theirs.text not in ("", base.text, ours.text):
+        pieces = merge_lines(*(split_lines(entry.text) for entry in (base, ours, theirs)))
+        with suppress(Unreadable):
+            source = HeaderLines(text := "".join(resolved(pieces, OURS)))
+            if isinstance(source.values, dict) and len(source.values) == 1:
+                ((key, raw),) = source.values.items()
+                comments = source.comments(0, len(source.lines))
+                return [_Entry(key, raw, [], text, comments), ours, theirs]
+    return [ours, theirs]
 
 
 def _stating(field: _Versions, value: Any, drafts: list[_Entry]) -> _Entry:
