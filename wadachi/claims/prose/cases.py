@@ -154,12 +154,12 @@ class NameJudge(Judge, Generic[N]):
         for done, data in enumerate(self._tree.git.blobs(blob for _, blob in files)):
             self._tree.workspace.progress("Reading older code", done, len(files))
             path = files[done][0]
-            text = os.fsencode(path) + (data or b"")
+            has = cache((os.fsencode(path) + (data or b"")).__contains__)
             for asked in self._asked[files[done]]:
                 for name, questions in asked.items():
                     if data is None and name.may_be_defined_in(path):
                         self.lacking.update(questions)
-                    elif data and sign(name).encode() in text and name.may_be_defined_in(path):
+                    elif data and has(sign(name).encode()) and name.may_be_defined_in(path):
                         yield from ((q, name._replace(path=path), data) for q in questions)
 
     def _follow(self, name: N) -> tuple[str | None, N | None]:

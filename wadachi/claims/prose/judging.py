@@ -208,15 +208,19 @@ def _wordings_held(
     history: History, passages: set[_Passage], changes: Iterable[Change]
 ) -> dict[str | None, set[str]]:
     """Which of the wordings each version has, for the versions that this clone has."""
-    by_word = defaultdict(set)
-    for _, wording, _ in passages:
-        by_word[max(wording.encode().split(b" "), key=len)].add(wording)
+    by_word = defaultdict(list)
+    for wording in {wording for _, wording, _ in passages}:
+        words = wording.encode().split(b" ")
+        by_word[max(words, key=len)].append((wording, words))
 
     @cache  # Most paragraphs are as they were in the last version.
     def held_by(paragraph: bytes) -> list[str]:
-        words = words_of(paragraph.removeprefix(BOM_UTF8))
-        text, likely = b" %b " % b" ".join(words), map(by_word.__getitem__, by_word.keys() & words)
-        return [wording for wording in chain(*likely) if f" {wording} ".encode() in text]
+        own = set(words := words_of(paragraph.removeprefix(BOM_UTF8)))
+        text, likely = (
+            b" %b " % b" ".join(words),
+            chain(*map(by_word.__getitem__, own & by_word.keys())),
+        )
+        return [w for w, parts in likely if own.issuperset(parts) and f" {w} ".encode() in text]
 
     blobs = (blob for change in changes for blob in (change.new, *change.olds) if blob)
     return {

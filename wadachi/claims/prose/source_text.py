@@ -141,13 +141,13 @@ def words_lost(path: str, removed: bytes, added: bytes, now: bytes) -> set[str]:
 
 def found_in_code(tree: Snapshot, texts: Collection[str], pattern: bytes) -> set[str]:
     """The texts with which an expression, that has NAME in their place, matches some code."""
-    found: set[str] = set()
+    found, names = set[str](), {text: os.fsencode(text) for text in texts}
     for path, data in tree.contents(filter(is_source, tree.paths)) if texts else ():
-        for text in (text for text in texts if text not in found):
-            exact = pattern.replace(b"NAME", re.escape(name := os.fsencode(text)))
-            is_there = (name in data or name.lower() in data) and re.search(exact, data)
-            if is_there and re.search(exact, code_of(path, data)):
-                found.add(text)
+        for text, name in names.items():
+            if text not in found and (name in data or (text.isupper() and name.lower() in data)):
+                exact = pattern.replace(b"NAME", re.escape(name))
+                if re.search(exact, data) and re.search(exact, code_of(path, data)):
+                    found.add(text)
     return found
 
 

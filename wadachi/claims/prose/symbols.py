@@ -151,8 +151,11 @@ class Symbols(NameJudge[_Symbol]):
                     parsed.add(name)
         self._history.changes_to({name.path for name in names.values()})
         prefixes = {n.word.partition("_")[0] for n in names.values() if n.kind == "variable"}
-        in_pages = {name.word for found, name in names.items() if not is_guide(found.document)}
-        starts = source_text.found_in_code(self._tree, prefixes, _BUILDS_VARIABLES)
+        in_pages = {
+            n.word for r, n in names.items() if n.word.islower() and not is_guide(r.document)
+        }
+        starts = set(_OTHERS_PREFIXES.split())
+        starts |= source_text.found_in_code(self._tree, prefixes - starts, _BUILDS_VARIABLES)
         starts |= source_text.found_in_code(self._tree, in_pages, _STARTS_NAMES)
         return {found: self._loss(found, name, starts) for found, name in names.items()}
 
@@ -183,10 +186,7 @@ class Symbols(NameJudge[_Symbol]):
         loss = Loss(commit, is_vague=is_one_word or name.word in starts, path=name.path)
         if heir and source_text.usage(self._tree, [heir.word], [heir.path])[0]:
             return loss._replace(what="was renamed to", now=heir.word)
-        if name.kind == "variable" and name.word.split("_")[0] in {
-            *starts,
-            *_OTHERS_PREFIXES.split(),
-        }:
+        if name.kind == "variable" and name.word.split("_")[0] in starts:
             return Loss(commit, remark="a library may still read it", is_doubtful=True)
         return loss
 

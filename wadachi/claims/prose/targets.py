@@ -21,7 +21,6 @@ _OWN_PROGRAM = (
     rb'(?m)(?:\bname"? ?[=:] "(?:@.*/)?|^module .*/|^\W*(?=\S+ ?[=:] ".*(?:\w:\w+|js)"))%b["\s]'
 )
 _CAN_INCLUDE = ("make", "just", "task")
-_NO_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
 _MOVED_OUT = r"(?i)\b(?:mov(?:e|ed|ing)|extract\w*|split)\b.*\b(?:(?:in)?to|out)\b"
 
 
@@ -45,9 +44,9 @@ class _Target(Name):
             is_named = self.path.endswith(".json") or not number  # `.nvmrc` has only a number.
             sign = [re.split(r"\W", tool)[0] if is_named else "", number.rstrip(".0")]
             return bool(re.search(".*".join(filter(None, sign)).encode(), data.lower()))
-        # `set-key` may be spelled `SetKey` in code, and "Set key" in a heading.
-        words = self.word.encode().split() if self.scope in ("subcommand", "heading") else ()
-        return all(_letters(word) in _letters(data) for word in words) and self.is_in(data)
+        if self.scope == "subcommand":  # `set-key` may be spelled `set_key` or `SetKey`.
+            return all(part[1:].encode() in data for part in re.split("[ -]", self.word))
+        return self.is_in(data)
 
     def rewrites(self, file: FileEdit) -> Iterator[tuple[str, str, str]]:
         before = targets_in(self.scope, self.path, file.old)
@@ -249,7 +248,8 @@ class Manifests(NameJudge[_Target]):
             code = self._tree.contents(
                 p for p in self._tree.paths if is_source(p) and not is_test(p)
             )
-            return any(name.is_quoted(d) or name._replace(path=p).may_be_in(d) for p, d in code)
+            likely = ((path, data) for path, data in code if name.may_be_in(data))
+            return any(name.is_quoted(d) or name._replace(path=p).is_in(d) for p, d in likely)
         if reference.kind == "heading" and self._site_of(reference.document):
             headings = self._targets(name.scope, name.path)  # Generators differ over punctuation.
             return folded(name.word) in map(folded, headings)
@@ -289,7 +289,3 @@ class Manifests(NameJudge[_Target]):
             if any((r.runner, r.name) == (heir.scope, wanted) for r in Shell().references(command)):
                 return command
         return None
-
-
-def _letters(text: bytes) -> bytes:
-    return text.lower().translate(None, _NO_LETTERS)
