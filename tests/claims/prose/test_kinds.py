@@ -278,7 +278,6 @@ def test_a_name_as_its_language_writes_it(site, name, before, after, grades):
         ("docs/v6_upgrade.md", "`src/worker.py`"),
         ("docs/v0.19.0.md", "`src/worker.py`"),
         ("docs/v0_v1_difference.md", "`src/worker.py`"),
-        ("docs/research/polling.md", "`src/worker.py`"),
         ("backlog/tasks/poll.md", "`src/worker.py`"),
         ("docs/two.md", "# Migration guide\n\n## Files\n\n`src/worker.py`"),
         ("README.md", "## Upgrading from 1.x\n\n`src/worker.py`"),
@@ -456,3 +455,12 @@ def test_a_path_that_moved_and_is_generated_in_its_old_place_still_holds(site):
     site.move("rules", "source/rules")
     site.add_files({".gitignore": "/rules/\n"})
     assert graded(site) == []
+
+
+def test_code_that_became_a_submodule_is_not_broken(site):
+    head = site.add_files({"AGENTS.md": "Call `poll()`."})
+    site.git("rm", "-rq", "src")
+    (site.root / "lib").mkdir()
+    site.git("update-index", "--add", "--cacheinfo", f"160000,{head},lib")
+    site.git("commit", "-qm", "Tidy up")
+    assert graded(site) == [("suspect", "poll")]

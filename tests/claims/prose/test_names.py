@@ -227,3 +227,13 @@ def test_a_page_may_mean_the_family_of_names_that_a_word_starts(site):
     site.add_files(pages | {"a.py": "def uv_poll(): 1\n"})
     site.add_files({"a.py": "def uv_poll_start(): 1\n"})
     assert site.found(keys=["document"]) == ["AGENTS.md"]
+
+
+@pytest.mark.parametrize("new, now", [("runtime_notes", "runtime_notes"), ("findings", None)])
+def test_a_field_that_only_looks_alike_is_no_new_name(site, new, now):
+    code = "class Ask:\n    NAME: Optional[str] = Field(None, description='TEXT')\n"
+    site.add_files(
+        {"AGENTS.md": "Set `runtime_info`.", "a.py": code.replace("NAME", "runtime_info")}
+    )
+    site.add_files({"a.py": code.replace("NAME", new).replace("TEXT", "Other")})
+    assert site.found(keys=["now"]) == [now]

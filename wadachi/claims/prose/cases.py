@@ -19,6 +19,7 @@ from wadachi.claims.prose.references import Reference
 
 SAME, ALIKE = 1.0, 0.75  # of two definitions' words, for one to be the other under a new name
 _FEWEST_WORDS = 5  # Any two shorter definitions of a symbol look alike.
+_FEWEST_LETTERS = 3
 _LINES_NEARBY = 8
 
 
@@ -120,7 +121,10 @@ class Name(NamedTuple):
             before, after = [w for w in before if w != self.word], [w for w in after if w != word]
         if len(before) < (_FEWEST_WORDS if is_code else 1):
             return 0
-        return SequenceMatcher(None, before, after, autojunk=False).ratio()
+        # Fields are all declared alike, so a changed one must keep a part of its name.
+        kept = SequenceMatcher(None, self.word.lower(), word.lower()).find_longest_match().size
+        ratio = SequenceMatcher(None, before, after, autojunk=False).ratio()
+        return 0 if is_code and ratio < SAME and kept < _FEWEST_LETTERS else ratio
 
 
 N = TypeVar("N", bound=Name)

@@ -41,7 +41,6 @@ _OTHERS_WORK = (
 )
 _OF_THE_PAST = (
     r"(?:^|/)(?:(?:adrs?|(?:\w+[-_])?decisions|decision[-_]records|proposals|rfcs|keps|plans)/"
-    r"|(?:research|spikes|investigations|post-?mortems|incidents|retro(?:spective)?s)/(?!readme)"
     r"|(?:done|completed|backlog/(?:tasks|drafts)|\.kiro/specs)/"
     r"|[^/]*(?:\b20\d\d-\d\d-\d\d|(?<![a-z])v\d+(?:\.|_v)\d)[^/]*$"
     r"|(?:\.changeset|changelogs?|archive|blog|_posts|versioned_docs|release(?:s|[-_]?notes))/"

@@ -18,7 +18,7 @@ from wadachi.claims.prose.markup import Block, blocks_in, headings_in
 from wadachi.claims.prose.references import Cue, Reference, drawn_paths, name_in, path_in, words_of
 from wadachi.claims.prose.runners import Shell
 from wadachi.claims.prose.source_text import declared_in
-from wadachi.records.markdown import CODE_SPAN, LINK, sections_under
+from wadachi.records.markdown import CODE_SPAN, LINK, Heading, sections_under
 
 _SHELLS = re.compile(r"|(?:ba|z|fi|pw|power)?sh(?:ell)?(?:-?session)?|console|te?xt|plain\w*|tree")
 _COMMENT = r"^ *<!--.*?(?:-->|\Z)|(?<!`)(?:<!--|\{/\*).*?(?:-->|\*/\}|\n\n|\Z)"
@@ -79,7 +79,7 @@ _STATES_REMOVAL = re.compile(
 _OF_THE_PAST = re.compile(
     rf"\b(?:{_GONE}|no longer|any ?more|former(?:ly)?|previous(?:ly)?|used to|once|old|legacy|was"
     r"|were|moved|deprecated|obsolete|instead|not|never|no|don.t|migrat\w+|supersed\w+|e\.g"
-    r"|histor\w+|example|creat\w+|generat\w+)\b|→|->"
+    r"|histor\w+|example|creat\w+|generat\w+|replacing)\b|→|->|\[[x ]\]"
     r"|^\W*(?:added|changed|fixed|implemented|introduced|refactored|updated)\b"
     r"|(?=\w)[^\0-\u036f]"  # in another script, there is no telling
 )
@@ -93,13 +93,15 @@ _BEFORE_NEW_FILE = re.compile(
 )
 _OF_THE_READER = re.compile(r"\byour (?:own|\w* ?(?:project|app|application|repo\w*|site))\b")
 _SENDS_READER = re.compile(r"\b(?:read|see|follow|consult|refer|review|check|\w+ed in)\b")
-_ON_UPGRADING = re.compile(
+_CLAIMS_NOTHING = re.compile(
     r"(?:upgrad|migrat)\w+ (?:guide|notes|from|to v?\d|v?\d)|\d (?:upgrade|migration)"
     r"|^\W*(?:upgrading|migrating|breaking changes|changelog|release notes|what.s new.*)$"
-)
-_NOT_TAKEN = re.compile(
-    r"\b(?:(?:rejected|considered) (?:alternatives|approaches|options)"
+    r"|\b(?:(?:rejected|considered) (?:alternatives|approaches|options)"
     r"|(?:alternatives|approaches|options) (?:we )?(?:rejected|considered))\b"
+)
+_ON_SOME_WORK = re.compile(
+    r"(?<![a-z])(?:plan|roadmap|proposal|rfc|task list|phase \d|progress|completed|20[12]\d"
+    r"|(?:re(?:port|sult|search|factor(?:ing)?|trospective)|spike|investigation|post-?mortem)s?)(?![a-z])"
 )
 _ON_NAMING = re.compile(r"\b(?:naming|suffix|prefix|(?:camel|pascal|snake_|kebab-)case)\b")
 
@@ -109,13 +111,15 @@ def references_in(document: Document, text: str) -> list[Reference]:
     lines = [line.removesuffix("\r") for line in text.removeprefix("\ufeff").split(line_end(text))]
     blocks, found = blocks_in(document.path, "\n".join(lines)), list[Reference]()
     lines.append("")  # It stands above the first line, and below the last.
-    skipped = _silenced(blocks) | _past_sections(blocks, document.role in ("adr", "decision"))
+    skipped, dated = _past_sections(blocks, document)
+    skipped |= _silenced(blocks)
     for block in (Block(0, "\n".join(lines[: blocks[0].start]), "frontmatter"), *blocks):
         starts = [0, *accumulate(len(line) + 1 for line in block.text.split("\n"))]
         for one in _in_block(block, document):
             index = bisect_right(starts, one.column) - 1
-            one = one._replace(line=block.start + index + 1, column=one.column - starts[index])
-            if one.line - 1 not in skipped:
+            at, column = block.start + index, one.column - starts[index]
+            if at not in skipped:
+                one = one._replace(line=at + 1, column=column, tells_of_past=at in dated)
                 found += _in_context(one, document, lines, is_prose=block.language is None)
     if document.id:  # A record is judged at every read, so only what surely names a thing counts.
         found = [one for one in found if not one.is_tentative or one.runner in ("cargo", "just")]
@@ -254,20 +258,26 @@ def _silenced(blocks: list[Block]) -> set[int]:
     return silenced
 
 
-def _past_sections(blocks: list[Block], is_decision: bool) -> set[int]:
-    """The lines on upgrading, on the ways that were not taken, and on what led to a decision."""
-    written, count, lines = list(headings_in(blocks)), blocks[-1].lines.stop, set[int]()
-    # A first-level heading counts as second-level, since the next of either ends it.
-    headings = [heading._replace(level=max(heading.level, 2)) for heading in written]
-    for heading, end in sections_under(headings, count):
+def _past_sections(blocks: list[Block], document: Document) -> tuple[set[int], set[int]]:
+    """The lines that claim nothing, and those of a page that plan some work or report on it.
+
+    The first are on upgrading, on the ways that were not taken, and on what led to a decision.
+    """
+    count, silent, dated = blocks[-1].lines.stop, set[int](), set[int]()
+    headings = list(headings_in(blocks))
+    # A first-level heading is the page's title. Any further one counts as second-level.
+    headings[1:] = (heading._replace(level=max(heading.level, 2)) for heading in headings[1:])
+    for heading, end in [
+        (Heading(0, document.path, 0, 0), count),
+        *sections_under(headings, count),
+    ]:
         name = heading.text.strip(": ").lower()
-        is_background = is_decision and heading.level == 2 and name in ("alternatives", "context")
-        if is_background or _NOT_TAKEN.search(name):
-            lines.update(range(heading.start, end))
-        elif _ON_UPGRADING.search(name):
-            is_title = heading is headings[0] and written[0].level == 1
-            lines.update(range(heading.start, count if is_title else end))
-    return lines
+        is_background = heading.level == 2 and name in ("alternatives", "context")
+        if _CLAIMS_NOTHING.search(name) or (is_background and document.role in ("adr", "decision")):
+            silent.update(range(heading.start, end) if heading.level else ())
+        elif document.role == "page" and _ON_SOME_WORK.search(name):
+            dated.update(range(heading.start, end))
+    return silent, dated
 
 
 def _in_context(
@@ -294,7 +304,7 @@ def _in_context(
     yield found._replace(
         document=document.path,
         wording=b" ".join(words[first:last]).decode(),
-        tells_of_past=bool(_OF_THE_PAST.search(f"{before} {after}")),
+        tells_of_past=found.tells_of_past or bool(_OF_THE_PAST.search(f"{before} {after}")),
         is_sample=is_sample or document.role == "adr",
         cue=cue,
         reach="link" if cue == document.role == "import" else found.reach,

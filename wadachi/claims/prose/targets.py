@@ -14,6 +14,7 @@ from wadachi.claims.prose.manifests import folder_served, has_target, package_na
 from wadachi.claims.prose.references import Reference, joined
 from wadachi.claims.prose.runners import Shell
 from wadachi.claims.prose.source_text import folded, is_source, is_test, named_after, usage
+from wadachi.storage.git.runner import SUBMODULE
 
 _DEFINITION = r'(?m)^[ \t]*"?%s"? ?[:=]'  # as most manifests write one
 # A manifest gives a program its name as a package's, as a module's, or as a key for its code.
@@ -75,8 +76,10 @@ class Manifests(NameJudge[_Target]):
         """The dependency that code may have moved into, as the commit that removed it shows."""
         if loss.now or not loss.path or loss.commit is None:
             return None
-        folders = tuple(f"-{package_name(part)}" for part in re.split("[/.]", loss.path))
-        for _, path, olds, new, *_ in self._history.changes_in([loss.commit])[loss.commit]:
+        folders = set(map(package_name, re.split("[/.]", loss.path)))
+        for _, path, olds, new, *_, modes in self._history.changes_in([loss.commit])[loss.commit]:
+            if SUBMODULE in modes[-1:] and not olds:
+                return path
             if not (olds and folder_served("requirement", path)):
                 continue
             texts = [data or b"" for _, data in self._history.contents([olds[0], new or olds[0]])]
@@ -85,7 +88,7 @@ class Manifests(NameJudge[_Target]):
             was_ours = not new and loss.path.startswith(f"{posixpath.dirname(path)}/")
             for package in (name for name in self._defined("requirement") if " " not in name):
                 is_added = package in now and package not in old
-                is_namesake = f"-{package}".replace("/", "-").endswith(folders)
+                is_namesake = package.rpartition("/")[2] in folders
                 is_told = re.search(_MOVED_OUT, subject) if is_added else package in subject
                 is_updated = package in now and now[package] != old.get(package)
                 if (is_namesake and (is_added or was_ours)) or (is_told and is_updated):
