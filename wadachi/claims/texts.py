@@ -12,9 +12,8 @@ from zlib import crc32
 from wadachi import limits
 from wadachi.claims.findings import Finding, worst_first
 from wadachi.claims.prose import documents
-from wadachi.claims.prose.documents import Document, is_page
+from wadachi.claims.prose.documents import Document, Reference, is_page, joined
 from wadachi.claims.prose.manifests import runners_of, targets_in
-from wadachi.claims.prose.references import Reference, joined
 from wadachi.claims.prose.source_text import is_source, module_of, words_lost
 from wadachi.claims.scope import Scope, readable
 from wadachi.claims.settling import noted, text_remedies

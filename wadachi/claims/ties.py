@@ -13,7 +13,7 @@ from wadachi.storage.cache.view import Entry, Filter, View
 from wadachi.storage.workspace import Workspace
 
 if TYPE_CHECKING:  # Every read of a file asks for ties, and most find none without these.
-    from wadachi.claims.prose.references import Reference
+    from wadachi.claims.prose.documents import Reference
     from wadachi.storage.git.snapshot import Snapshot
 
 # Many folders have a file with one of these names, so the name alone points at none of them.

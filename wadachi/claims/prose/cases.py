@@ -14,8 +14,7 @@ from functools import cache, partial
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from wadachi.claims.follow import FileEdit, Follower
-from wadachi.claims.prose.documents import site_of
-from wadachi.claims.prose.references import Reference
+from wadachi.claims.prose.documents import Reference, site_of
 
 SAME, ALIKE = 1.0, 0.75  # of two definitions' words, for one to be the other under a new name
 _FEWEST_WORDS = 5  # Any two shorter definitions of a symbol look alike.

@@ -1,11 +1,11 @@
-"""Which files are documents, what kind each is, and reading one."""
+"""Which files are documents, what kind each is, and what a reference in one is."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from wadachi import limits
-from wadachi.claims.prose.references import Reference
 from wadachi.errors import Unreadable
 from wadachi.records.anchor_spec import covers
 from wadachi.value import NamedTuple
@@ -14,7 +14,21 @@ from wadachi.value import NamedTuple
 # reader's project, of examples and of what was once done. An `import` is a guide in which `@path`
 # starts at the file's own folder, as a link does. An `adr` is in force, but nobody rewrites one.
 Role = Literal["page", "guide", "import", "adr", "record", "decision"]
+Kind = Literal["path", "command", "symbol", "variable", "heading", "version", "dependency"]
+# How a path or a command's folder is found. A link starts at the document's folder. An exact one
+# starts there or at any folder above. A loose one may also leave out its first folders.
+Reach = Literal["link", "exact", "loose"]
+# What the text does with a path: loads it, sends its reader to it, has them make it, or may be
+# showing what they could give to a program.
+Cue = Literal["", "import", "read", "create", "usage"]
 
+EXTENSIONS = (
+    "adoc astro bash bat bazel bzl c cc cfg cjs clj cmake conf cpp cs csproj css csv cts cxx dart "
+    "db el erb erl ex exs fish fs gemspec gif go gql gradle graphql h hcl hh hpp hs htm html ini "
+    "ipynb j2 java jl jpg js json json5 jsonc jsonl jsx kt kts less lock lua m md mdc mdx mjs mk "
+    "ml mm mod mts nix php pl plist png properties props proto ps1 py pyi r rake rb rs rst scala "
+    "scss sh sln slnx sql svelte svg swift tf tmpl toml tpl ts tsx txt vue xml yaml yml zig zsh"
+)
 _MARKDOWN = (".md", ".mdc", ".mdx", ".markdown")
 _PAGES = (*_MARKDOWN, ".rst", ".adoc", ".asciidoc")
 _INSTRUCTIONS = (
@@ -56,6 +70,44 @@ _SITE_SETTINGS = (
     r"|(?:hugo|config/_default/\w+)\.(?:toml|ya?ml|json)|(?:archetypes|content)/(?:default|_index)\.md"
     r"|(?:_config|antora)\.yml|(?:astro|theme|eleventy)\.config\.\w+|(?:docs|mint)\.json|mix\.exs)"
 )
+# Every byte that is no part of a word or a path becomes a space.
+_SPACES = bytes(c if c > 127 or chr(c).isalnum() or chr(c) in "_-./" else 32 for c in range(256))
+
+
+class Reference(NamedTuple):
+    kind: Kind
+    text: str  # as written
+    name: str  # a tidy path or glob, a command's target, or a dotted symbol
+    column: int = 0  # where `text` starts in its line, from 0
+    reach: Reach = "loose"
+    runner: str = ""  # the row of `RUNNERS` that reads where it is defined: make, npm and so on
+    folder: str = ""  # that a `cd`, an option or a drawn tree puts before it
+    line: int = 1
+    wording: str = ""  # it and the words around it, by which its writing is dated
+    tells_of_past: bool = False  # its sentence has a word such as "formerly"
+    is_sample: bool = False  # it may only show what such names look like
+    scope: str = ""  # the package that a command names, a heading's page or a function's module
+    cue: Cue = ""
+    is_tentative: bool = False  # Most such words name nothing, so only history makes it count.
+    document: str = ""
+
+    @property
+    def is_link(self) -> bool:
+        return self.reach == "link"
+
+    @property
+    def whole(self) -> str:
+        """A path with the folder that is put before it."""
+        return joined(self.folder, self.name)
+
+    @property
+    def folders(self) -> list[str]:
+        """Where it may start from, nearest first. The root is the empty string."""
+        if self.name.startswith("/"):
+            return [""]
+        parts = self.document.split("/")[:-1]
+        above = ["/".join(parts[:end]) for end in range(len(parts), -1, -1)]
+        return [joined(start, self.folder) for start in (above[:1] if self.is_link else above)]
 
 
 class Document(NamedTuple):
@@ -69,6 +121,16 @@ class Document(NamedTuple):
     @property
     def is_guide(self) -> bool:
         return self.role in ("guide", "import")
+
+
+def joined(folder: str, path: str) -> str:
+    whole = posixpath.normpath(posixpath.join(folder, path.lstrip("/")))
+    return "" if whole == "." else whole
+
+
+def words_of(text: bytes) -> list[bytes]:
+    """A text less its markup and line breaks, so that reflowing it changes nothing."""
+    return text.translate(_SPACES).split()
 
 
 def is_page(path: str) -> bool:

@@ -19,9 +19,8 @@ from wadachi.claims.findings import AUTOMATIC, Finding, Level, Remedy, edit
 from wadachi.claims.follow import Follower
 from wadachi.claims.history import History
 from wadachi.claims.prose.cases import Loss, Question
-from wadachi.claims.prose.documents import Document, may_be_document
+from wadachi.claims.prose.documents import Document, Reference, may_be_document, words_of
 from wadachi.claims.prose.paths import Paths
-from wadachi.claims.prose.references import Reference, words_of
 from wadachi.claims.prose.source_text import is_source
 from wadachi.claims.prose.symbols import Symbols
 from wadachi.claims.prose.targets import Manifests

@@ -12,8 +12,7 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from wadachi.claims.prose.documents import is_others_work
-from wadachi.claims.prose.references import EXTENSIONS
+from wadachi.claims.prose.documents import EXTENSIONS, is_others_work
 from wadachi.claims.prose.source_text import extension, is_source
 
 Targets = dict[str, str]  # what each does, by its name, which may have a wildcard

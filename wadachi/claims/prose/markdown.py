@@ -12,13 +12,12 @@ from functools import lru_cache
 from itertools import accumulate
 from urllib.parse import unquote
 
-from wadachi.claims.prose.documents import Document, is_page, line_end
+from wadachi.claims.prose.documents import Cue, Document, Reference, is_page, line_end, words_of
 from wadachi.claims.prose.manifests import package_name
 from wadachi.claims.prose.markup import Block, blocks_in, headings_in
-from wadachi.claims.prose.references import Cue, Reference, drawn_paths, name_in, path_in, words_of
-from wadachi.claims.prose.runners import Shell
+from wadachi.claims.prose.references import Shell, drawn_paths, name_in, path_in
 from wadachi.claims.prose.source_text import declared_in
-from wadachi.records.markdown import CODE_SPAN, LINK, Heading, sections_under
+from wadachi.records.markdown import CODE_SPAN, LINK, sections_under
 
 _SHELLS = re.compile(r"|(?:ba|z|fi|pw|power)?sh(?:ell)?(?:-?session)?|console|te?xt|plain\w*|tree")
 _COMMENT = r"^ *<!--.*?(?:-->|\Z)|(?<!`)(?:<!--|\{/\*).*?(?:-->|\*/\}|\n\n|\Z)"
@@ -263,20 +262,21 @@ def _past_sections(blocks: list[Block], document: Document) -> tuple[set[int], s
 
     The first are on upgrading, on the ways that were not taken, and on what led to a decision.
     """
-    count, silent, dated = blocks[-1].lines.stop, set[int](), set[int]()
-    headings = list(headings_in(blocks))
-    # A first-level heading is the page's title. Any further one counts as second-level.
-    headings[1:] = (heading._replace(level=max(heading.level, 2)) for heading in headings[1:])
-    for heading, end in [
-        (Heading(0, document.path, 0, 0), count),
-        *sections_under(headings, count),
-    ]:
+    written, count = list(headings_in(blocks)), blocks[-1].lines.stop
+    silent, dated = set[int](), set[int]()
+    if document.role == "page" and _ON_SOME_WORK.search(document.path.lower()):
+        dated.update(range(count))
+    # A first-level heading counts as second-level, since the next of either ends it.
+    headings = [heading._replace(level=max(heading.level, 2)) for heading in written]
+    for heading, end in sections_under(headings, count):
         name = heading.text.strip(": ").lower()
-        is_background = heading.level == 2 and name in ("alternatives", "context")
-        if _CLAIMS_NOTHING.search(name) or (is_background and document.role in ("adr", "decision")):
-            silent.update(range(heading.start, end) if heading.level else ())
+        is_title = heading is headings[0] and written[0].level == 1
+        if name in ("alternatives", "context") and document.role in ("adr", "decision"):
+            silent.update(range(heading.start, end) if heading.level == 2 else ())
+        elif _CLAIMS_NOTHING.search(name):
+            silent.update(range(heading.start, count if is_title else end))
         elif document.role == "page" and _ON_SOME_WORK.search(name):
-            dated.update(range(heading.start, end))
+            dated.update(range(heading.start, count if is_title else end))
     return silent, dated
 
 

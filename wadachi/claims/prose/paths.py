@@ -9,8 +9,7 @@ from urllib.parse import quote
 from wadachi.claims.follow import Follower, Move, is_related
 from wadachi.claims.history import Listing
 from wadachi.claims.prose.cases import Judge, Loss, Question
-from wadachi.claims.prose.documents import is_markdown, is_others_work
-from wadachi.claims.prose.references import Reference, joined
+from wadachi.claims.prose.documents import Reference, is_markdown, is_others_work, joined
 from wadachi.claims.prose.source_text import found_in_code, is_source, is_test
 from wadachi.records.anchor_spec import covers, is_glob
 from wadachi.storage.git.log import UNCOMMITTED, Change

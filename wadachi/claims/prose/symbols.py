@@ -7,8 +7,7 @@ from functools import cache, lru_cache, partial
 from wadachi.claims.follow import FileEdit, Follower
 from wadachi.claims.prose import source_text
 from wadachi.claims.prose.cases import Loss, Name, NameJudge
-from wadachi.claims.prose.documents import is_guide
-from wadachi.claims.prose.references import Reference
+from wadachi.claims.prose.documents import Reference, is_guide
 from wadachi.claims.prose.source_text import code_of, identifiers, is_source, is_test, named_after
 
 # Other people's libraries read such variables themselves, so our code may rightly stop doing so.

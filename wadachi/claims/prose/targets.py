@@ -9,10 +9,9 @@ from functools import cache
 from wadachi.claims.follow import FileEdit, Follower
 from wadachi.claims.prose import manifests
 from wadachi.claims.prose.cases import ALIKE, SAME, Loss, Name, NameJudge
-from wadachi.claims.prose.documents import is_guide
+from wadachi.claims.prose.documents import Reference, is_guide, joined
 from wadachi.claims.prose.manifests import folder_served, has_target, package_name, targets_in
-from wadachi.claims.prose.references import Reference, joined
-from wadachi.claims.prose.runners import Shell
+from wadachi.claims.prose.references import Shell
 from wadachi.claims.prose.source_text import folded, is_source, is_test, named_after, usage
 from wadachi.storage.git.runner import SUBMODULE
 
