@@ -233,6 +233,7 @@ MODELS = "class Cart:\n    def NAME(self): 1\n\n\nclass Bill(Base):\n    def tot
 TYPES = "package a\n\ntype Cart struct{}\n\nfunc (c *Cart) NAME() {}\n\nfunc (b Bill) Total() {}\n"
 ENUM = "FAST = 1\n\n\nclass Mode(Enum):\n    NAME = 2\n"
 QUERY = "class Cart {\n  find() { return `SQL` }\n  total() {\n  }\n}\n"
+GENERIC = "class Cart {\n  NAME<T extends A>() {\n    const item = 1\n  }\n}\n"
 OPEN = "package NAME\n\nfunc Open() { store := 1 }\n"
 TAKE = "defmodule Pool do\n  def take(ARGUMENTS), do: 1\nend\n"
 
@@ -247,6 +248,8 @@ TAKE = "defmodule Pool do\n  def take(ARGUMENTS), do: 1\nend\n"
         ("Cart.total", *({"a.py": MODELS.replace("NAME", n)} for n in ("x", "y")), []),
         ("Mode.FAST", *({"a.py": ENUM.replace("NAME", n)} for n in ("FAST", "X")), ["broken"]),
         ("Cart.total", *({"a.js": QUERY.replace("SQL", n)} for n in ("", "\nSELECT a\n")), []),
+        ("Cart.item()", *({"a.ts": GENERIC.replace("NAME", n)} for n in ("item", "x")), ["broken"]),
+        ("Cart.item()", *({"a.ts": GENERIC.replace("NAME", n)} for n in ("item", "item = ")), []),
         ("cart.total", CART, {"models.rb": CART["cart.rb"] + "cart = 1\n"}, []),
         ("Cart#total", CART, {"models.rb": CART["cart.rb"]}, []),
         (

@@ -116,7 +116,7 @@ class Name(NamedTuple):
     def _likeness(self, word: str, old: str, new: str) -> float:
         """A symbol's own name is left out. In a command it is an argument, as in `vite build`."""
         before, after = (re.findall(r"\w+|\S", definition)[:200] for definition in (old, new))
-        if is_code := self.kind in ("symbol", "variable"):
+        if is_code := self.kind in ("symbol", "method", "variable"):
             before, after = [w for w in before if w != self.word], [w for w in after if w != word]
         if len(before) < (_FEWEST_WORDS if is_code else 1):
             return 0

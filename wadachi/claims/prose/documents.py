@@ -19,8 +19,8 @@ Kind = Literal["path", "command", "symbol", "variable", "heading", "version", "d
 # starts there or at any folder above. A loose one may also leave out its first folders.
 Reach = Literal["link", "exact", "loose"]
 # What the text does with a path: loads it, sends its reader to it, has them make it, or may be
-# showing what they could give to a program.
-Cue = Literal["", "import", "read", "create", "usage"]
+# showing what they could give to a program. A symbol may be written as a call.
+Cue = Literal["", "import", "read", "create", "usage", "call"]
 
 EXTENSIONS = (
     "adoc astro bash bat bazel bzl c cc cfg cjs clj cmake conf cpp cs csproj css csv cts cxx dart "

@@ -133,7 +133,7 @@ def name_in(code: str, column: int) -> Iterator[Reference]:
         if is_telling and not re.fullmatch(_OF_THE_LANGUAGE, text):
             name = re.sub("::|#|->", ".", text)
             symbol = Reference("symbol", text, name, column + found.start("name"))
-            yield symbol
+            yield symbol._replace(cue="call") if f"{text}(" in code else symbol
             if found.re.pattern == _WITH_ARITY:
                 *_, scope, last = "", *(whole := code.lstrip("&")).split(".")
                 symbol = symbol._replace(text=whole, name=last, runner="function", scope=scope)

@@ -44,7 +44,7 @@ _KEYWORD = (
 )
 # A name that a line declares. A method or a constant may have no keyword.
 _DEFINITION = (
-    rb"(?m)(?:%b|\b(?:const|let|type|va[lr]) |^[ \t]*+(?:\S+ ){0,5}(?=\w+\(.*\{|[A-Z]\w* =))(\w+)"
+    rb"(?m)(?:%b|\b(?:const|let|type|va[lr]) |^[ \t]*+(?:\S+ ){0,5}(?=\w+[(<].*\{|[A-Z]\w* =))(\w+)"
 ) % _KEYWORD
 _LARGEST_SETTINGS = 500_000  # bytes. A larger file that is no code is data.
 _FEW_WORDS = 16  # up to here, searching for each is quicker than splitting a file into words

@@ -35,10 +35,16 @@ _PART = (
     rb"|(?:[ \t]*(?:@|#\[).*\n)*([ \t]*+).*?(?:%b).*"
     rb"(?:\n(?!\1(?:class |def|module |\w+ = |\w+[ (].*\{)).*)*)" % _OPENING
 )
+# A method is called, declared, assigned or listed. A local variable that has its name is none.
+_AS_A_METHOD = (
+    rb"\bNAME[!?]?(?: ?[(<]|: (?:async|func|\())|(?:\bdef\w* (?:self\.)?|[:@\"'])NAME\b"
+    rb"|(?<!const )(?<!let )\bNAME = "
+)
 # Signs that a type or a module also has members which its file doesn't spell out.
 _INHERITING = (
     rb"(?m)\bclass \w+ *(?:<|: *\w|\((?!(?:str, )?(?:\w*Enum|ABC|Protocol|NamedTuple|TypedDict)\)))"
-    rb"|\b(?:extends|implements|derive|impl .* for)\b|__getattr__|\btype \S+ = (?!\{$)"
+    rb"|\b(?:class|interface) \w+(?:<.*>)?\s+(?:extends|implements)\b|\b(?:derive|impl .* for)\b"
+    rb"|__getattr__|\btype NAME(?:<.*>)? = (?!\{$)"
     rb"|^ +(?:include|extend|use) [A-Z]|(?:import|export) \*|::\*|^\t\*?[\w.]+$|method_missing"
 )
 _BUILDS_VARIABLES = rb"(?i:prefix\w*\W{1,5}NAME_?\b)|[\"'`]NAME_[\"'`{$%]"  # from a prefix
@@ -55,7 +61,12 @@ class _Symbol(Name):
         if self._is_module or self.word.encode() not in data:
             return self._is_module and bool(data)
         code = _part_of(self.path, data, self.scope) if self.scope else code_of(self.path, data)
-        return self.word.encode() in identifiers(code)
+        return self.is_in_code(code)
+
+    def is_in_code(self, code: bytes) -> bool:
+        if self.kind == "method":
+            return source_text.has_line("", code, self.word, _AS_A_METHOD)
+        return bool(source_text.words_in(code, {self.word.encode()}))
 
     def is_defined_by(self, data: bytes, may_parse: bool) -> bool:
         has = partial(source_text.has_line, self.path, data, self.word)
@@ -107,7 +118,8 @@ class Symbols(NameJudge[_Symbol]):
             if gone := [word for word in own if word not in self._users and word not in modules]:
                 self._names[reference] = _Symbol(reference.kind, gone[-1])
             elif own[1:] and own[-1] not in modules:
-                path, is_ours = look_up(member := _Symbol("symbol", own[-1], own[-2]))
+                kind = "method" if reference.cue == "call" and own[-2][0].isupper() else "symbol"
+                path, is_ours = look_up(member := _Symbol(kind, own[-1], own[-2]))
                 if path:
                     self._witnesses[reference].append(path)
                 elif is_ours:
@@ -131,7 +143,7 @@ class Symbols(NameJudge[_Symbol]):
         for path, data in self._tree.contents(paths):
             parts += (own := [_part_of(path, data, spelling) for spelling in spellings])
             is_used = word in data and re.search(spelled, code_of(path, data))
-            if is_used or source_text.words_in(b" ".join(own), {word}):
+            if is_used or any(map(member.is_in_code, own)):
                 return path, b""
         return None, b"\n".join(filter(None, parts))
 
@@ -173,7 +185,7 @@ class Symbols(NameJudge[_Symbol]):
         ):
             return None
         commit, heir = self._end_of(name)
-        if re.search(_INHERITING, parts):
+        if parts and re.search(_INHERITING.replace(b"NAME", name.scope.encode()), parts):
             return Loss(commit, remark="it may be inherited", is_doubtful=True)
         if is_of_tests and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
             return Loss(commit, remark="only tests had that name", is_doubtful=True)
