@@ -73,6 +73,7 @@ def _score(labels: Labels, root: str) -> Counter[str]:
         ): s
         for s in labels["stale"]
     }
+    doubted = {_key(f["document"], f) for f in findings} & stale.keys() - alarms.keys()
     right = alarms.keys() & stale.keys()
     for label, keys in (("wrong", alarms.keys() - right), ("missed", stale.keys() - right)):
         for document, line, text in sorted(keys):
@@ -81,6 +82,7 @@ def _score(labels: Labels, root: str) -> Counter[str]:
         right=len(right),
         wrong=len(alarms) - len(right),
         missed=len(stale) - len(right),
+        doubted=len(doubted),
         commit=sum(alarms[key]["broken_by"] == stale[key].get("broken_by", "") for key in right),
         place=sum(alarms[key]["now"] == stale[key].get("now", "") for key in right),
     )
@@ -118,6 +120,7 @@ def _conclude(totals: Counter[str], comparisons: list[Comparison]) -> None:
     right = totals["right"]
     print(f"\nPrecision {right / max(right + totals['wrong'], 1):.2f}", end=", ")
     print(f"recall {right / max(right + totals['missed'], 1):.2f}.")
+    print(f"Of the {totals['missed']} that were missed, {totals['doubted']} are listed as suspect.")
     print(f"Of {right} right alarms, {totals['commit']} name the labelled commit", end=" ")
     print(f"and {totals['place']} the labelled new place.")
     for clock in ("wall", "cpu") if comparisons else ():

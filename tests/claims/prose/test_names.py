@@ -237,3 +237,9 @@ def test_a_field_that_only_looks_alike_is_no_new_name(site, new, now):
     )
     site.add_files({"a.py": code.replace("NAME", new).replace("TEXT", "Other")})
     assert site.found(keys=["now"]) == [now]
+
+
+def test_a_name_that_its_file_now_builds_is_only_suspect(site):
+    site.add_files({"AGENTS.md": "Use `before_run`.", "a.rb": "def before_run\nend\n"})
+    site.add_files({"a.rb": 'HOOKS.each { |hook| define_method("#{hook}_run") {} }\n'})
+    assert [finding["grade"] for finding in site.audit()["findings"]] == ["suspect"]

@@ -307,3 +307,21 @@ def test_fix_mends_a_record_as_a_new_version(repo):
     assert repo.store.audit(fix=True).ok
     assert repo.store.get(record.id).body == "It is in `src/jobs.py`."
     assert "Repair" in repo.store.history(record.id)[0].message
+
+
+@pytest.mark.parametrize(
+    "document, text, is_suspect",
+    [
+        ("AGENTS.md", "Jobs are in `src/jobs.py`.", True),
+        ("AGENTS.md", "Read [the rules](RULES.md).", True),
+        ("README.md", "Jobs are in `src/jobs.py`.", False),
+        ("AGENTS.md", "Jobs are in `lib/jobs.py` or `jobs.py`.", False),
+        ("AGENTS.md", "Run `pytest src/test_name.py`.", False),
+        ("AGENTS.md", "Create `src/jobs.py`.", False),
+        ("AGENTS.md", "Read `src/built.py`.", False),
+    ],
+)
+def test_a_guides_path_that_was_never_right_is_suspect(site, document, text, is_suspect):
+    site.add_files({document: text, ".gitignore": "built.py\n"})
+    assert [found["grade"] for found in site.audit()["findings"]] == ["suspect"][: int(is_suspect)]
+    assert site.audit("--base", "HEAD~")["findings"] == site.audit()["findings"]

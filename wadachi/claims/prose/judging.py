@@ -63,6 +63,11 @@ class Judgement:
             self._add(reference, "unknown", f"{path} is not valid", edit(path))
         if missing and tree.head:
             self._judge(_questions_on(self._history, missing))
+        if tree.head and not (self._history.boundary or self._history.is_cut_short):
+            judged = {(finding.document, finding.text) for finding in self.findings}
+            in_guides = (found for one in documents if one.is_guide for found in one.references)
+            left = (found for found in in_guides if (found.document, found.text) not in judged)
+            self._report(self._paths.mistaken(left))
 
     def rests_on(self, document: Document) -> set[str] | None:
         """The files whose change could alter a document's findings, or None if any could."""
@@ -156,7 +161,7 @@ class Judgement:
         facts |= {"key": (f"{path} {text}",), "text": text, "column": found.column + 1}
         place = path, found.line, self._documents[path].id
         self.findings.append(Finding(found.kind, level, message, *place, remedies=[way], **facts))
-        self._at_stake.add(path)
+        self._at_stake.update([path] if level == "unknown" else [])
 
 
 def _questions_on(history: History, references: list[Reference]) -> list[Question]:

@@ -3,19 +3,28 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from urllib.parse import quote
 
 from wadachi.claims.follow import Follower, Move, is_related
 from wadachi.claims.history import Listing
 from wadachi.claims.prose.cases import Judge, Loss, Question
-from wadachi.claims.prose.documents import Reference, is_markdown, is_others_work, joined
-from wadachi.claims.prose.source_text import found_in_code, is_source, is_test
+from wadachi.claims.prose.documents import (
+    EXTENSIONS,
+    Reference,
+    is_markdown,
+    is_others_work,
+    joined,
+)
+from wadachi.claims.prose.source_text import extension, found_in_code, is_source, is_test
 from wadachi.records.anchor_spec import covers, is_glob
 from wadachi.storage.git.log import UNCOMMITTED, Change
 
 _LEFT_BEHIND = "was left behind when this document moved"
 _MADE = r"(?:^|[/._-])(?:dist|out|target|gen|generated|local|version)[/._-]"
+_MADE_UP = (
+    r"(?i)name|specific|example|sample|(?<![a-z])(?:foo|my|new|some|your|x+|to)(?![a-z])|^\.\w|\["
+)
 _SPELLED_IN_CODE = rb"[\"'`/]NAME[\"'`]"
 _INTERPRETER = r"\b(?:python[\d.]*|node|bash|z?sh|source|ruby|perl|php|pwsh|run)(?: -\S+)*"
 _SCRIPTS = (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd")
@@ -34,6 +43,19 @@ class Paths(Judge):
     def missing(self) -> list[Reference]:
         """The references that lead nowhere now, and may once have led somewhere."""
         return [r for r in self._references if not self._is_there(r) and self._may_be_lost(r)]
+
+    def mistaken(self, references: Iterable[Reference]) -> dict[Reference, Loss]:
+        """Those that never led anywhere, though they spell out a place in a folder that is here."""
+        places = {
+            reference: place
+            for reference in references
+            if reference.kind == "path" and self._is_meant_to_exist(reference)
+            for place in reversed(self._places(reference))
+            if reference.is_link or self._present.has(posixpath.dirname(place))
+        }
+        ignored = self._ignored(places.values())
+        never = Loss(None, "is not there, and never was", is_doubtful=True)
+        return {reference: never for reference, place in places.items() if place not in ignored}
 
     def witnesses(self, reference: Reference) -> list[str]:
         found = list(filter(self._present.has, self._places(reference)))
@@ -106,6 +128,23 @@ class Paths(Judge):
         is_bare = reference.reach == "loose" and "/" not in reference.name
         return is_bare and bool(present.ending_with(reference.name))
 
+    def _is_meant_to_exist(self, found: Reference) -> bool:
+        whole, is_plain = (
+            found.whole,
+            not (found.is_tentative or found.is_sample or is_glob(found.name)),
+        )
+        is_stated = "/" in whole and not (found.tells_of_past or found.cue in ("create", "usage"))
+        is_named = extension(whole) in EXTENSIONS.split() or found.text.endswith("/")
+        if not (is_plain and is_named and (found.is_link or is_stated)) or self._is_there(found):
+            return False
+        is_known = self._present.ending_with(whole) or self._follower.departed.ending_with(whole)
+        return not (is_known or re.search(_MADE_UP, whole) or self._site_of(found.document))
+
+    def _ignored(self, places: Iterable[str]) -> set[str]:
+        """Those that git would ignore as a file or as a folder."""
+        both = [place + ending for place in set(places) for ending in ("", "/")]
+        return {place.rstrip("/") for place in self._tree.git.matching_ignore_rules(both)}
+
     def _may_be_lost(self, reference: Reference) -> bool:
         """A quick test that spares dating most examples, slugs and build output."""
         name, gone = posixpath.basename(reference.name), self._follower.departed
@@ -158,9 +197,7 @@ class Paths(Judge):
     def _made_when_run(self, lost: dict[Reference, str], moved: Collection[str]) -> set[Reference]:
         """A file may leave git and still be real: the build makes it, or the program reads it."""
         lost = {r: place for r, place in lost.items() if not r.is_link or r.cue == "import"}
-        places = [place + ending for place in set(lost.values()) for ending in ("", "/")]
-        matching = {place.rstrip("/") for place in self._tree.git.matching_ignore_rules(places)}
-        ignored = {place for place in matching if self._is_kept_out(place, place in moved)}
+        ignored = {p for p in self._ignored(lost.values()) if self._is_kept_out(p, p in moved)}
         data_files = {
             reference: reference.whole if place in moved or is_markdown(place) else name
             for reference, place in lost.items()

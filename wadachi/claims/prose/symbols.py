@@ -189,6 +189,8 @@ class Symbols(NameJudge[_Symbol]):
             return Loss(commit, remark="it may be inherited", is_doubtful=True)
         if is_of_tests and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
             return Loss(commit, remark="only tests had that name", is_doubtful=True)
+        if "_" in name.word and f'}}_{name.word.split("_", 1)[1]}"' in self._text(name.path):
+            return Loss(commit, remark="code may build the name", is_doubtful=True)
         is_readers = name.kind == "variable" or (reference.is_tentative and not name.scope)
         example = is_readers and re.match(_EXAMPLES, name.path)
         if example and not reference.document.startswith(example[0]):  # Readers have copies of it.
