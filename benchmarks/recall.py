@@ -23,7 +23,7 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import wadachi
-from wadachi.records.input_text import parse_object
+from wadachi.input_text import parse_object
 from wadachi.records.model import headline
 from wadachi.records.types import FIELDS, TYPES, require_type
 from wadachi.storage.cache.search_text import STOP_WORDS

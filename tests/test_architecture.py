@@ -16,6 +16,7 @@ from tests.support import PROJECT
 LEAVES = ("value", "controls", "errors", "blanks", "limits", "dates", "resources", "version")
 LAYERS = (
     *LEAVES,
+    "input_text",
     "shell",
     "records",
     "arguments",

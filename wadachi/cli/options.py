@@ -13,7 +13,7 @@ from wadachi.arguments import arguments_of, without
 from wadachi.cli.app import App
 from wadachi.cli.terminal import clean
 from wadachi.errors import WadachiError
-from wadachi.records.input_text import parse_object, split_specs, split_words
+from wadachi.input_text import parse_object, split_specs, split_words
 from wadachi.records.types import Field
 from wadachi.store import Store
 

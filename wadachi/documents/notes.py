@@ -9,9 +9,9 @@ from wadachi import dates
 from wadachi.documents import coerce
 from wadachi.documents.coerce import Page, stem_of
 from wadachi.documents.items import Item, Source
+from wadachi.input_text import split_specs
 from wadachi.records.adr.layout import headings_in
 from wadachi.records.anchor_spec import tidy_path
-from wadachi.records.input_text import split_specs
 from wadachi.records.markdown import Markdown, plain
 from wadachi.records.names import ID_PATTERN, document_key, import_mark
 from wadachi.records.relations import SHORTHAND_KEYS

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from wadachi.errors import InvalidInput
+from wadachi.input_text import parse_object
 from wadachi.integrations.plan import newline_of
-from wadachi.records.input_text import parse_object
 from wadachi.value import Json
 
 END = -1  # the index at which a list is appended to

@@ -12,7 +12,7 @@ from pydantic import NonNegativeInt, StrictInt, TypeAdapter, ValidationError
 
 from wadachi.arguments import KIND_OF, arguments_of, changes_of
 from wadachi.errors import InvalidInput, unknown_name
-from wadachi.records.input_text import split_words
+from wadachi.input_text import split_words
 from wadachi.records.types import NEW_LINKS, Field, Kind, inputs_of
 from wadachi.value import Json
 

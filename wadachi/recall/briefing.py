@@ -10,6 +10,7 @@ from wadachi.claims.findings import Finding
 from wadachi.errors import WadachiError
 from wadachi.history import unreviewed
 from wadachi.history.lost import lost_count
+from wadachi.input_text import wanted_tags
 from wadachi.limits import abridged
 from wadachi.recall.fitting import count_fitting, fitting, shortened, size
 from wadachi.recall.hits import (
@@ -23,7 +24,6 @@ from wadachi.recall.hits import (
 )
 from wadachi.recall.ranking import Match
 from wadachi.recall.review import most_pressing, reason_text
-from wadachi.records.input_text import wanted_tags
 from wadachi.records.model import Record, headline
 from wadachi.records.secrets import redacted
 from wadachi.records.types import HIDDEN_STATUSES, counted

@@ -5,9 +5,9 @@ from contextlib import ExitStack, suppress
 
 from wadachi import dates
 from wadachi.errors import NotFound
+from wadachi.input_text import split_words, wanted_tags
 from wadachi.recall.hits import Hit, hits_of, records_of
 from wadachi.recall.ranking import Match
-from wadachi.records.input_text import split_words, wanted_tags
 from wadachi.records.model import Record, headline
 from wadachi.records.types import (
     CATEGORIES,

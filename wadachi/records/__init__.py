@@ -1,12 +1,3 @@
 """Records and their text: reading, editing and merging. Nothing here touches the disk."""
 
-ENTRY_MODULES = (
-    "anchor_spec",
-    "input_text",
-    "markdown",
-    "model",
-    "names",
-    "reader",
-    "secrets",
-    "types",
-)
+ENTRY_MODULES = ("anchor_spec", "markdown", "model", "names", "reader", "secrets", "types")

@@ -11,9 +11,9 @@ from contextlib import suppress
 from typing import Any, cast
 
 from wadachi import dates, limits
+from wadachi.input_text import split_specs, split_words
 from wadachi.records import relations
 from wadachi.records.anchor_spec import parse_spec, tidy_path
-from wadachi.records.input_text import split_specs, split_words
 from wadachi.records.model import Anchor, Link
 from wadachi.records.types import Field, Kind, canonical_choice, canonical_key
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from wadachi import limits
 from wadachi.errors import Unreadable
+from wadachi.input_text import split_specs
 from wadachi.records.anchor_spec import tidy_path
-from wadachi.records.input_text import split_specs
 from wadachi.records.types import canonical_key
 from wadachi.resources import resource
 from wadachi.storage.layout import CONFIG_FILE as CONFIG_FILE

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from wadachi import limits
 from wadachi.errors import InvalidInput, unknown_name
+from wadachi.input_text import check_json, parse_object
 from wadachi.records import names
 from wadachi.records.anchor_spec import spec_of
 from wadachi.records.document import read_sections
-from wadachi.records.input_text import check_json, parse_object
 from wadachi.records.model import Link, headline
 from wadachi.records.types import (
     NEW_LINKS,

@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any
 
 from wadachi.errors import InvalidInput, NotFound, Unreadable, WadachiError
+from wadachi.input_text import check_json, merge_patch
 from wadachi.records import reader
 from wadachi.records.anchor_spec import covers, parse_spec, spec_of
-from wadachi.records.input_text import check_json, merge_patch
 from wadachi.records.model import Anchor, Record, amended, headline, scope_of
 from wadachi.records.secrets import added_secrets
 from wadachi.records.types import CATEGORIES, CHECK_PARTS, FIELDS
