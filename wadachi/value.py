@@ -1,7 +1,7 @@
 """The base classes of records, results and named tuples. They cost little to define."""
 
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, ClassVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 Json = dict[str, Any]
 
@@ -21,30 +21,30 @@ else:
 
         _make = classmethod(tuple.__new__)
 
-        def __init_subclass__(cls):
+        def __init_subclass__(cls) -> None:
             cls._fields = cls.__match_args__ = names = tuple(cls.__annotations__)
             cls._field_defaults = {name: vars(cls)[name] for name in names if name in vars(cls)}
             for at, name in enumerate(names):
                 setattr(cls, name, property(itemgetter(at)))
 
-        def __new__(cls, /, *values, **named):
+        def __new__(cls, /, *values: Any, **named: Any) -> Self:
             for name in cls._fields[len(values) :]:
                 values += (named.pop(name) if name in named else cls._field_defaults[name],)
             if named or len(values) > len(cls._fields):
                 raise TypeError(f"{cls.__name__} takes each of {cls._fields} once")
             return tuple.__new__(cls, values)
 
-        def __getnewargs__(self):
+        def __getnewargs__(self) -> tuple[Any, ...]:
             return tuple(self)
 
-        def __repr__(self):
+        def __repr__(self) -> str:
             fields = ", ".join(f"{name}={value!r}" for name, value in self._asdict().items())
             return f"{type(self).__name__}({fields})"
 
-        def _asdict(self):
+        def _asdict(self) -> Json:
             return dict(zip(self._fields, self, strict=True))
 
-        def _replace(self, /, **changes):
+        def _replace(self, /, **changes: Any) -> Self:
             values = tuple(map(changes.pop, self._fields, self))
             return type(self)(*values, **changes)
 
