@@ -218,3 +218,22 @@ def test_a_write_is_refused_and_does_not_repeat_the_password(repo):
 def test_a_refusal_gives_the_line_of_the_text_that_was_given(repo):
     error = repo.error("decision", "log", "--summary", "S", "--rationale", f"One\nTwo\n{KEY}")
     assert "line 3 of its rationale" in error["message"] and KEY not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("place", "rest"),
+    [
+        ('password: "{}" # the "old" one', " and 3 more"),
+        ('{{"password": "{}", "user": "a"}}', r"""'s \"end\" too"""),
+        ("password: '{}'", "''s end"),
+        ('title: "Use password: \\"{}\\" here"', " and 3 more"),
+        ("mysql -p'{}' shop", " and 3 more"),
+        ('curl -u "bob:{}" https://ci.internal', " and 3 more"),
+        ("<password>{}</password>", "&amp; 3 more"),
+        ("DB_PASSWORD={} make", "\\$end"),
+        ("SECRET_KEY={} make", VALUE * 20),
+        ('password: "{} has no closing quote\n"', ""),
+    ],
+)
+def test_a_password_is_masked_to_its_end(place, rest):
+    assert redacted(place.format(VALUE + rest)) == place.format("[secret]")

@@ -25,7 +25,7 @@ _QUOTE = r"""(?P<quote>\\?["'`])?"""
 _VALUE = _QUOTE + r"""(?P<value>(?(quote)[^\s"'`\\]|(?!&\w+=|</|。|，)[^\s"'`\\;]){4,200})"""
 # The rest of one shell command, up to an option.
 _OPTIONS = r"""\b(?>\\\r?\n|"[^"\n]{0,200}"|'[^'\n]{0,200}'|[^\n|;&`]|&(?!&)){0,200}?\s"""
-_USER = r"""[ =]?\\?["']?(?P<user>[^\s:"'/]{0,80})[:%]"""
+_USER = r"""[ =]?(?P<opening>\\?["'])?(?P<user>[^\s:"'/]{0,80})[:%]"""
 _CELL = r"[ \t*]*+" + _QUOTE + r"""(?P<value>[^\s|"'`]{4,200}?)["'`*]*[ \t]*(?=\||\r?$)"""
 _PGPASS = r":(?:\d{4,5}|\*):(?:[A-Za-z_][\w-]*|\*):(?P<user>[A-Za-z_][\w.@-]*|\*):"
 _LOGIN_WORDS = "login,log in,logon,log on,sign in,sign-in,creds,credential,account"
@@ -176,9 +176,21 @@ def passwords_in(text: str) -> Iterator[tuple[int, int]]:
         if not match.groupdict().get("quote"):
             value = value.partition("]]>")[0].rstrip(".,)]}")
         if start not in read and _is_password(match, name, value, is_sure):
-            yield start, start + len(value)
+            yield start, _end_of(match, start + len(value))
         if is_sure:  # In `https://token:TOKEN@host`, the URL's reading is the right one.
             read.add(start)
+
+
+def _end_of(match: re.Match[str], end: int) -> int:
+    """A password is judged by its first word, but it runs on to its closing quote or tag."""
+    found, text = match.groupdict(), match.string
+    rests = [r"(?:[\w+/=-]|\\[$!#&*])*"]  # Only so much of a word is judged, up to an escape.
+    if quote := re.escape(found.get("quote") or found.get("opening") or ""):
+        rests.insert(0, rf"(?:''(?=\w)|(?!{quote})\\?.){{0,500}}+(?={quote}(?!\w))")
+    elif text.endswith(">", 0, match.start("value")):
+        rests.insert(0, r"[^<>\r\n]{0,500}+(?=</)")
+    rest = re.compile("|".join(rests)).match(text, end)
+    return rest.end() if rest else end
 
 
 def _candidates(text: str) -> Iterator[tuple[re.Match[str], str, bool]]:
