@@ -159,3 +159,27 @@ def test_revert_and_diff_pass_over_what_was_thrown_away(repo, is_deleted):
         repo.run("delete", record["id"])
     assert "wrong" not in repo.run("diff", record["id"]).stdout
     assert repo.json("revert", record["id"])["body"] == ("two" if is_deleted else "one")
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+@pytest.mark.parametrize(
+    ("between", "is_gone"),
+    [
+        ("git reset -q --hard", True),
+        ("git restore .wadachi", True),
+        ("git stash -q && git stash pop -q", False),
+        ("git add -A && git status && git reset -q", False),
+    ],
+)
+def test_an_edit_in_the_same_place_does_not_hide_a_wiped_one(team, between, is_gone, by_hand):
+    bob = team.bob
+    team.on(2)
+    retitle(bob, "Poll", "Wrong", by_hand=by_hand)
+    bob.call("sh", "-c", between)
+    team.on(5)
+    retitle(bob, "Poll" if is_gone else "Wrong", "Listen", by_hand=True)
+    for _ in range(2):
+        assert marks(bob) == [False, is_gone, False]
+        assert titles_on(bob, 3) == ["Poll" if is_gone else "Wrong"]
+        assert ("Wrong" in bob.run("recover").stdout) == is_gone
+        bob.commit()

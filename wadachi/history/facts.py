@@ -151,11 +151,12 @@ def steps_within(texts: list[Text], edit: Edit) -> tuple[int, int]:
     return whole, partly
 
 
-def builds_on(texts: list[Text], edit: Edit, *, same_branch: bool) -> bool:
+def builds_on(texts: list[Text], edit: Edit, *, may_rewrite: bool) -> bool:
     """Whether a hand edit shows a trace of the run that went through `texts`.
 
     Nothing records which text an editor opened. An edit that leaves all that the run touched as it
     was before is taken to have come after the run was wiped, since a false alarm loses nothing.
+    Without `may_rewrite`, only something that the run wrote and the edit kept is a trace.
     """
     if not (texts[-1].facts.is_readable and edit.after.facts.is_readable):
         # A slip in the frontmatter leaves only the lines to compare.
@@ -165,9 +166,9 @@ def builds_on(texts: list[Text], edit: Edit, *, same_branch: bool) -> bool:
     if edit.before.key in {text.key for text in texts}:
         first = edit.before.facts
         kept = effect(first, last) & edit.effect
-        if any(same_branch or value is not None for _, value in kept):
+        if any(may_rewrite or value is not None for _, value in kept):
             return True
-    if not same_branch:
+    if not may_rewrite:
         return False
     # Otherwise it must have put something new in the very place that the run changed.
     new = edit.effect

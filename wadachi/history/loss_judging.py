@@ -140,8 +140,9 @@ class Judge:
         """Whether someone took the run's result and edited it by hand, which replaces the run."""
         texts, journal = self._texts(run), self._journal[run.last.id]
         not_by_hand = {*run.keys, *(row.key for row in journal if row.action == "write")}
+        was_wiped = any(row.is_afresh for row in later[:1])
         return any(
-            facts.builds_on(texts, edit, same_branch=branch == run.last.branch)
+            facts.builds_on(texts, edit, may_rewrite=branch == run.last.branch and not was_wiped)
             for branch, edit in self._hand_edits(run, later, in_trees)
             if edit.after.data and edit.after.key not in not_by_hand
         )

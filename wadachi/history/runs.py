@@ -205,6 +205,7 @@ class Fates:
         rows = {row.key: row for row in self._history if row.blob and row.key in keys}
         texts = {key: facts.text_of(self._read(row), row.path) for key, row in rows.items()}
         own, done = [texts.get(key, facts.NO_TEXT) for key in run.keys], 0
+        was_wiped = any(row.is_afresh and row.old_key == run.keys[0] for row in later)
         for heir in heirs:
             base, steps = next(iter(heir.parent_keys), None), run.steps[done:]
             edit = facts.edit_between(texts.get(base, facts.NO_TEXT), texts[heir.key])
@@ -216,7 +217,7 @@ class Fates:
                     self.repeated[twin := self._commits.taken_by(heir, alike)] = heir
                     done = run.steps.index(twin) + 1
                 continue
-            if heir == later[0] and facts.builds_on(own, edit, same_branch=True):
+            if heir == later[0] and facts.builds_on(own, edit, may_rewrite=not was_wiped):
                 whole = len(steps)
             for step in steps[:whole]:
                 self.of.pop(step, None)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from wadachi.storage.git.program import BlobReader
 
 RESTORED_COMMIT = " (restored commit)"  # ends the message of such a version in the journal
+EDITED_AFRESH = "Edited by hand, after git had put the file back"  # the message of such an entry
 # "discarded" covers a stash too. A "draft" is of a change that was rebased or recovered later.
 Fate = Literal["discarded", "draft", "other branch"]
 _VERSION = f"{__version__}:9"  # Raise the number when the meaning of a row changes.
@@ -58,6 +59,11 @@ class Row(NamedTuple):
         """Whether a commit has held it, here or in the clone that a restored archive came from."""
         is_restored = self.action == "past" and self.message.endswith(RESTORED_COMMIT.strip())
         return self.source == "branch" or is_restored
+
+    @property
+    def is_afresh(self) -> bool:
+        """Whether this is a hand edit that is known not to build on the entries before it."""
+        return self.message == EDITED_AFRESH
 
     @property
     def parent_keys(self) -> list[str]:

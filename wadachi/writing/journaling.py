@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wadachi import limits
 from wadachi.history.version_feed import id_in
-from wadachi.history.version_index import VersionIndex
+from wadachi.history.version_index import EDITED_AFRESH, Row, VersionIndex
 from wadachi.records import reader
 from wadachi.records.ids import content_key, derived_id
 from wadachi.records.secrets import redacted
@@ -27,6 +27,7 @@ from wadachi.storage.lock import Busy
 from wadachi.storage.workspace import READERS_WAIT, Workspace
 from wadachi.writing.credentials import cleared
 
+_EDITED = "Edited by hand"
 _MOST_PATHS_FOR_GIT = 100
 _id_by_path = partial(derived_id, "memory")
 
@@ -62,7 +63,7 @@ class Journaling:
         else:
             append(self._journal, workspace.warn, entries, changes)
 
-    def keep_files(self, paths: Sequence[str]) -> None:
+    def keep_files(self, paths: Sequence[str], subject: str = _EDITED) -> None:
         """Journals those of the files whose text is in neither the journal nor HEAD.
 
         A reader neither waits for a long write nor mends the journal, so they may go to the outbox.
@@ -76,10 +77,10 @@ class Journaling:
             with suppress(Busy), workspace.lock(READERS_WAIT):
                 # A writer that held the lock has journaled whatever it replaced.
                 found = [one for one in found if _legible(workspace, one.path) == one.data]
-                _, edits = self._found(found)
+                _, edits = self._found(found, subject)
                 append(self._journal, workspace.warn, [edits])
                 return
-        _, edits = self._found(found)
+        _, edits = self._found(found, subject)
         outbox.save(workspace.layout, [edits], {})
 
     def settle(self, subject: str, marks: Sequence[Settled]) -> None:
@@ -121,7 +122,7 @@ class Journaling:
                 stamp = stamp._replace(who=Identity(author, ""))
             yield NewEntry(message, [old.version for old in group], stamp)
 
-    def _found(self, found: list[Version]) -> tuple[NewEntry, NewEntry]:
+    def _found(self, found: list[Version], subject: str = _EDITED) -> tuple[NewEntry, NewEntry]:
         """One entry for the texts that HEAD has, and one for those that were edited by hand.
 
         The first kind is worth keeping before a write, because the commit may be rewritten one day.
@@ -136,7 +137,7 @@ class Journaling:
                 edits.append(version._replace(old=committed))
         return (
             NewEntry("Checked out", checked_out, self._stamp()),
-            NewEntry("Edited by hand", edits, self._stamp()),
+            NewEntry(subject, edits, self._stamp()),
         )
 
     def _withheld(self, versions: list[Version]) -> list[Version]:
@@ -168,8 +169,8 @@ def keep_hand_edits(workspace: Workspace, seen: Mapping[str, str]) -> dict[str, 
         for path, code in codes.items()
         if path not in undecided and not _was_merged(workspace, path, code)
     }
-    if new := _not_in_journal(workspace, typed, seen):
-        Journaling(workspace, workspace.git.head()).keep_files(new)
+    if typed:
+        _keep_typed(workspace, typed, seen)
     return {path: key for path, key in seen.items() if path not in undecided}
 
 
@@ -196,25 +197,39 @@ def _was_merged(workspace: Workspace, path: str, code: str) -> bool:
     return is_conflict(code) and b"<<<<<<< " in (files.read(target, limits.RECORD_BYTES) or b"")
 
 
-def _not_in_journal(
-    workspace: Workspace, codes: Mapping[str, str], keys: Mapping[str, str]
-) -> list[str]:
+def _keep_typed(workspace: Workspace, codes: Mapping[str, str], keys: Mapping[str, str]) -> None:
     """Leaves out each file's last journaled text, and an earlier one that came from the index.
 
     `git restore` brings that back, and so does the pre-commit framework while its hooks run.
     """
-    if not codes:
-        return []
-    known = defaultdict(list)
+    known, last = defaultdict(list), {}
     with closing(VersionIndex(workspace, branch=False)) as index:
         for row in index.at(codes):
             if row.source == "journal" and row.action != "past":
                 known[row.path].append(row.key)
-    return [
+                last[row.path] = row
+    new = [
         path
         for path, code in sorted(codes.items())
         if keys[path] not in (known[path] if code[1] == " " else known[path][-1:])
     ]
+    if not new:
+        return
+    journaling = Journaling(workspace, head := workspace.git.head())
+    drafts = [last[p] for p in new if codes[p] == " M" and p in last and last[p].head == head]
+    if afresh := _put_back_since(workspace, drafts):
+        journaling.keep_files(afresh, EDITED_AFRESH)
+    if others := sorted(set(new).difference(afresh)):
+        journaling.keep_files(others)
+
+
+def _put_back_since(workspace: Workspace, entries: Sequence[Row]) -> list[str]:
+    """The files that have had the index's text since these entries, as after a reset or a stash."""
+    layout, journal = workspace.layout, Journal(workspace.layout)
+    stored = {layout.in_repo(row.path): journal.stored_at(row.commit_id) for row in entries}
+    asked = [layout.store] if len(stored) > _MOST_PATHS_FOR_GIT else stored
+    times = workspace.git.last_unchanged(asked) if stored else {}
+    return [layout.in_store(path) for path in stored if times.get(path, 0) > stored[path]]
 
 
 def copies_among(workspace: Workspace, claims: Mapping[str, str]) -> set[str]:

@@ -244,6 +244,12 @@ class Git(Program):
         rows = (line.split("\t", 1) for line in self.fields("ls-files", "-z", "--stage"))
         return [TreeFile(path, *facts.split()[:2]) for facts, path in rows]
 
+    def last_unchanged(self, paths: Iterable[str]) -> dict[str, int]:
+        """Each file's mtime, in nanoseconds, when git last wrote or saw the index's text in it."""
+        listed = os.fsdecode(self.run("ls-files", "-z", "--debug", "--", *paths))
+        found = re.findall(r"(?m)^(.+)\0.*\n *mtime: (\d+):(\d+)", listed)
+        return {path: int(seconds) * 10**9 + int(rest) for path, seconds, rest in found}
+
     def stage(self, paths: Iterable[str]) -> None:
         """Puts these files into the index as they are on disk, which may be deleted."""
         self.run("update-index", "--add", "--remove", "-z", "--stdin", input=lines(paths, "\0"))

@@ -97,6 +97,11 @@ class Journal:
         """This worktree's newest entry."""
         return (refs_of(self.path) or {}).get(self.ref)
 
+    def stored_at(self, commit: str) -> float:
+        """The mtime of an entry's file, in nanoseconds. It is infinite once the entry is packed."""
+        found = files.signature_of(os.path.join(self.path, "objects", commit[:2], commit[2:]))
+        return found[0] if found else float("inf")
+
     def set_aside(self) -> list[str]:
         """The journals that were found damaged. Their readable entries still count as history."""
         names = files.names_in(folder := self.layout.local_dir)
