@@ -201,6 +201,15 @@ def test_a_rule_reaches_every_client_but_its_own(repo, read, path, header, owner
         assert ("Annotate everything" in read(repo, "src/worker.py", agent)) == (agent != owner)
 
 
+def test_a_rule_is_not_given_for_the_files_that_it_leaves_out(repo, read):
+    repo.write(".cursor/rules/a.mdc", "---\nglobs: src/**,!src/gen/\n---\nAnnotate everything.\n")
+    repo.write("src/gen/api.py", "")
+    sources.add(repo.store.workspace, ".cursor/rules")
+    assert read(repo, "src/gen/api.py") == "" and "Annotate" in read(repo, "src/worker.py")
+    assert not repo.store.relevant("src/gen/api.py", "README.md")
+    assert repo.store.relevant("src") and repo.store.audit().ok
+
+
 def test_only_a_rule_that_always_applies_is_in_the_briefing(repo, hook):
     repo.write(".cursor/rules/all.mdc", "---\nalwaysApply: true\n---\nBe brief.\n")
     repo.write(".cursor/rules/asked.mdc", "---\ndescription: Releases\nglobs:\n---\nTag it.\n")
@@ -314,6 +323,7 @@ def test_doctor_names_a_source_that_is_gone(docs):
         ("web/.cursor/rules/a.mdc", "globs: *.tsx, src/*.ts", ["web/**/*.tsx", "web/src/*.ts"]),
         ("web/.cursor/rules/a.mdc", "globs: web/src/**", ["web/src/**"]),
         ("web/.cursor/rules/a.mdc", "alwaysApply: true", ["web/**"]),
+        ("web/.cursor/rules/a.mdc", "globs: src/**, !*.css", ["web/src/**", "!web/**/*.css"]),
         (".windsurf/rules/a.md", "trigger: always_on", []),
     ],
 )

@@ -12,7 +12,8 @@ from urllib.parse import unquote
 from wadachi.documents import coerce
 from wadachi.documents.coerce import Page, stem_of
 from wadachi.documents.items import Item, Source
-from wadachi.documents.notes import first_title, note_item, take_globs
+from wadachi.documents.notes import first_title, globs_in, note_item, take_globs
+from wadachi.records.anchor_spec import tidy_path
 from wadachi.records.markdown import LINK, WIKILINK, Markdown, frontmatter, plain
 from wadachi.records.model import Anchor, headline
 from wadachi.records.names import RULE_PLACES, folded
@@ -86,15 +87,25 @@ def always_applies(item: Item) -> bool:
 
 
 def where_it_applies(item: Item) -> list[Anchor]:
-    """A rule in a package's own folder of rules, as `web/.cursor/rules`, is for that package."""
+    """A rule in a package's own folder of rules, as `web/.cursor/rules`, is for that package.
+
+    A source's record also keeps the globs that leave files out, which begin with `!`.
+    """
     anchors = [] if always_applies(item) else item.values.get("anchors", [])
+    skipped = globs_in(item.extra.get("source_globs")) if anchors else []
+    left_out = [tidy_path(glob[1:]) for glob in skipped if glob.startswith("!")]
     home = max(f"/{item.file}/".rpartition(f"/{place}/")[0][1:] for place in RULE_PLACES)
-    if not home or item.type != "pattern":
-        return anchors
-    globs = [anchor["path"] for anchor in anchors] or ["**"]
-    globs = [f"**/{glob}" if glob != "**" and "/" not in glob else glob for glob in globs]
-    inside = (f"{home}/{glob.removeprefix(f'{home}/')}" for glob in globs)
-    return [{"path": glob, "optional": True} for glob in inside]
+    if home and item.type == "pattern":
+        globs = [anchor["path"] for anchor in anchors] or ["**"]
+        anchors = [{"path": _under(home, glob), "optional": True} for glob in globs]
+        left_out = [_under(home, glob) for glob in left_out]
+    exclusions: list[Anchor] = [{"path": f"!{glob}", "optional": True} for glob in left_out]
+    return [*anchors, *exclusions]
+
+
+def _under(folder: str, glob: str) -> str:
+    glob = f"**/{glob}" if glob != "**" and "/" not in glob else glob
+    return f"{folder}/{glob.removeprefix(f'{folder}/')}"
 
 
 def memory_kind(page: Page) -> str | None:

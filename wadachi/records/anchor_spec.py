@@ -3,6 +3,7 @@
 import fnmatch
 import posixpath
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from wadachi.records.model import Anchor
@@ -66,6 +67,14 @@ def covers(anchor_path: str, path: str) -> bool:
         elif (folder := one.strip("/")) in (path, ".") or path.startswith(folder + "/"):
             return True
     return anchor_path == path
+
+
+def reaches(anchors: Sequence[Anchor], paths: Sequence[str]) -> bool:
+    """Whether an anchor is on, above or inside one of the paths that no `!GLOB` leaves out."""
+    places = [anchor["path"] for anchor in anchors]
+    left_out = [place[1:] for place in places if place.startswith("!")]
+    wanted = (path for path in paths if not any(covers(glob, path) for glob in left_out))
+    return any(covers(place, path) or covers(path, place) for path in wanted for place in places)
 
 
 @lru_cache(maxsize=1024)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, Literal
 
-from wadachi.records.anchor_spec import covers
+from wadachi.records.anchor_spec import covers, reaches
 from wadachi.records.model import GuestRecord, Record
 from wadachi.records.names import folded
 from wadachi.records.types import HIDDEN_STATUSES
@@ -276,7 +276,11 @@ class View:
             AND anchors.path >= json_extract(span.value, '$[0]')
             AND anchors.path < json_extract(span.value, '$[1]') LIMIT ?"""
         values = *map(_list, (paths, above, inside)), -1 if sample is None else sample
-        return self._entries(f"row IN ({rows})", *values, where=where, joined=True)
+        found = self._entries(f"row IN ({rows})", *values, where=where, joined=True)
+        if self.layout.store or not self.rows("SELECT 1 FROM anchors WHERE path GLOB '!*' LIMIT 1"):
+            return found  # Only a source's document can leave files out.
+        kept = {record.id for record in self.load(found) if reaches(record.anchors, paths)}
+        return [entry for entry in found if entry.id in kept]
 
     def anchor_marks(
         self, paths: Iterable[str], where: Filter
