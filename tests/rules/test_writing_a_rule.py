@@ -115,3 +115,12 @@ def test_a_companion_that_matches_no_file_is_named(repo, rule, broken):
     (warning,) = repo.store.warnings()
     assert "CHANGLOG.md, which matches no file (nearest: CHANGELOG.md)" in warning
     assert [f["id"] for f in repo.store.doctor().to_json()["broken_checks"]] == [typo.id]
+
+
+def test_a_companion_that_is_still_to_come_only_draws_a_warning(repo, rule):
+    repo.write("migrations.py", "")
+    repo.write(".changeset/config.json", "{}")
+    rule(on="file", anchors=["src/"], with_=["migrations/", ".changeset/*.md"])
+    assert len(repo.store.warnings()) == 2 and repo.store.doctor().ok
+    typo = rule(on="file", anchors=["src/"], with_=[".changesets/*.md"])
+    assert [f["id"] for f in repo.store.doctor().to_json()["broken_checks"]] == [typo.id]

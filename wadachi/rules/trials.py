@@ -12,7 +12,7 @@ from wadachi.claims.findings import Finding, edit
 from wadachi.claims.history import History
 from wadachi.claims.prose.source_text import is_source
 from wadachi.errors import InvalidInput
-from wadachi.records.anchor_spec import covers
+from wadachi.records.anchor_spec import covers, is_glob
 from wadachi.records.model import Record, has_check, headline
 from wadachi.records.secrets import redacted
 from wadachi.records.types import CHECK_PARTS, SEVERITIES, canonical_key, counted
@@ -73,7 +73,7 @@ class Examiner:
             raise InvalidInput(f"Nothing was written, since {fault}.", hint, code="invalid_check")
         if pattern.fields["on"] == "command" and pattern.anchors:
             self._tree.workspace.warn("A check on a command applies everywhere, despite anchors.")
-        for fault in self._misplaced(pattern):
+        for fault in self._misplaced(pattern, is_new=True):
             self._tree.workspace.warn(f"The rule may not work, since {fault}.")
 
     def findings(self, view: View) -> Iterator[Finding]:
@@ -94,7 +94,7 @@ class Examiner:
         elif has_check(pattern):
             yield from self._failed_examples(Check(pattern))
 
-    def _misplaced(self, pattern: Record) -> Iterator[str]:
+    def _misplaced(self, pattern: Record, *, is_new: bool = False) -> Iterator[str]:
         """What keeps a check from working on today's files. A rule may forbid making a file."""
         check = Check(pattern)
         if self._tree.workspace.layout.personal or check.on == "command" or not has_check(pattern):
@@ -105,14 +105,15 @@ class Examiner:
         if files and all(check.is_excused([path]) for path in files):
             yield "`with` covers every file that it applies to, so nothing can break it"
         for place in check.companions:
-            if not (any(covers(place, path) for path in self._paths) or self._held_files(place)):
-                near = "".join(f" (nearest: {p})" for p in get_close_matches(place, self._paths, 1))
+            if any(covers(place, path) for path in self._paths):
+                continue
+            past = {one.path for one in History(self._tree).deletions if covers(place, one.path)}
+            if past - {place}:  # A folder of release notes is empty after each release.
+                continue
+            # A team's first migration is still to come, so only a likely slip fails `doctor`.
+            if (meant := _meant(place, self._paths)) or past or is_new:
+                near = f" (nearest: {meant})" if meant else ""
                 yield f"`with` names {place}, which matches no file{near}"
-
-    def _held_files(self, place: str) -> bool:
-        """A folder of release notes is empty after each release."""
-        past = (change.path for change in History(self._tree).deletions)
-        return any(path != place and covers(place, path) for path in past)
 
     def _failed_examples(self, check: Check) -> Iterator[str]:
         bad, good = check.pattern.fields["bad"], check.pattern.fields["good"]
@@ -137,6 +138,21 @@ class Examiner:
     @cached_property
     def _paths(self) -> list[str]:
         return self._tree.picked(list)  # No rule applies to the store.
+
+
+def _meant(place: str, paths: list[str]) -> str | None:
+    """The file or folder whose name is nearly that of the first part of `place` that is missing."""
+    folder = ""
+    for name in place.strip("/").split("/"):
+        inside = (path.removeprefix(folder) for path in paths if path.startswith(folder))
+        names = {path.partition("/")[0] for path in inside}
+        if name not in names:
+            # A folder of migrations is no misspelling of the file migrations.py.
+            alike = {one.lower(): one for one in names if ("." in one[1:]) == ("." in name[1:])}
+            near = [] if is_glob(name) else get_close_matches(name.lower(), alike, 1, 0.75)
+            return folder + alike[near[0]] if near else None
+        folder += f"{name}/"
+    return None
 
 
 def _contradiction(pattern: Record) -> str | None:
