@@ -20,10 +20,13 @@ if TYPE_CHECKING:
 _MOST_CHARACTERS = 100_000
 _SYNTAX = frozenset("\n\r'\"\\`$;&|()<>{}#!")  # Without these, a line is only words.
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+# The word after which a program runs the rest of its arguments as one line, and that program.
+_RUN_THE_REST = {("eval", "eval"), ("/c", "cmd")}
+_RUN_THE_REST |= {(word, name) for word in ("-c", "-command") for name in ("powershell", "pwsh")}
 # The words that run the command after them, each with its options that take a value.
 _WRAPPERS = {
     **dict.fromkeys(("builtin", "command", "corepack", "nohup", "pipx run", "poetry run"), ""),
-    **dict.fromkeys(("python -m", "py -m"), ""),
+    **dict.fromkeys(("python -m", "py -m", "setsid"), ""),
     "doas": "-u",
     "env": "-u -C --unset --chdir",
     "exec": "-a",
@@ -175,8 +178,9 @@ class _Reader:
     def _scripts(self, command: Command, redirects: list["Node"]) -> list[Word]:
         """What a shell, or `eval`, is given to run."""
         words = command.words
-        if command.program == "eval" and words[1:]:
-            return [Word(" ".join(command.arguments), words[1].start, words[-1].end)]
+        for at, word in enumerate(words[:-1]):
+            if (word.text.lower(), command.program) in _RUN_THE_REST:
+                return [Word(" ".join(command.arguments[at:]), words[at + 1].start, words[-1].end)]
         if command.program not in _SHELLS:
             return []
         for at, word in enumerate(words[1:-1], 1):
@@ -266,7 +270,8 @@ def _after_options(words: list[Word], at: int, with_value: str) -> int:
 
 
 def _name(program: Word) -> str:
-    return os.path.basename(program.text).lower().removesuffix(".exe")
+    name = os.path.basename(program.text).lower()
+    return name[:-4] if name.endswith((".exe", ".cmd")) else name  # On Windows, npm is npm.cmd.
 
 
 def _wrapper_name(program: Word) -> str:

@@ -47,6 +47,13 @@ COMMANDS = {
         ["git commit -m 'Avoid --no-verify'"],
     ),
     r"^pytest": (["python -m pytest", "python3.12 -m pytest", "time pytest"], ["uv run pytest"]),
+    r'^git commit -m "wip': (['a && git commit -m "wip on it"'], ['git commit -m "Not wip"']),
+    r"""^psql -c ['"]DROP""": (["sudo psql -c 'DROP TABLE a'"], ["echo psql -c 'DROP TABLE a'"]),
+    r"""^git .*['"]?--amend""": (["git commit '--amend'"], ["git commit -m 'Avoid --amend'"]),
+    r"^yarn add": (
+        ["yarn.cmd add a", "cmd /c yarn add a", "pwsh -NoProfile -Command 'cd web; yarn add a'"],
+        ["pwsh -File yarn add", "cmd /c echo yarn add"],
+    ),
     r"^sudo ": (["A=1 sudo make"], ["man sudo x"]),
     r"(?i)^psql .*drop table": (["psql -c 'select 1;\nDROP TABLE a'"], ["psql -c 'select 1'"]),
 }

@@ -108,7 +108,7 @@ class Check:
 
     def in_command(self, line: str) -> list[Finding]:
         try:
-            broken = [text for text in map(self._matched, shell.commands(line)) if text]
+            broken = [text for one in shell.commands(line) if (text := self._matched(one, line))]
         except Unjudged as cause:
             return [self.unjudged("the command", str(cause))]
         breaches = (self._breach("the command", 0, text, [text]) for text in dict.fromkeys(broken))
@@ -184,12 +184,25 @@ class Check:
                 self._timeouts += 1
         raise Unjudged("its check is too slow")
 
-    def _matched(self, command: shell.Command) -> str | None:
+    def _matched(self, command: shell.Command, line: str) -> str | None:
+        """A message among the arguments, such as a commit's, only mentions things."""
+        hides = command.program in (*_TAKE_MESSAGES, *_QUOTERS)
         for words in command.spellings:
-            spans = self._spans(_line(command, words))
-            if any(_is_said(command, words, start) for start, _ in spans):
+            shown = ["…" if hides and len(word.split()) > 1 else word for word in words]
+            if self._is_said(command, shown):
                 return " ".join(words)
+            # A check that names a quote mark, and can't match without it, sees those typed.
+            if re.search("[\"']", self._source) and not self._is_said(command, words):
+                typed = {word.text: line[word.start : word.end] for word in command.words[1:]}
+                if self._is_said(command, quoted := [typed.get(word, word) for word in words]):
+                    return " ".join(quoted)
         return None
+
+    def _is_said(self, command: shell.Command, words: list[str]) -> bool:
+        """Whether a match starts in the command, and not in something that it quotes."""
+        own = words[: len(words) - len(command.arguments)] if command.program in _QUOTERS else words
+        spans = self._spans(" ".join(words).replace("\n", " "))
+        return any(_starts_outside_a_sentence(own, start) for start, _ in spans)
 
     def _breach(
         self, place: str, line: int, key: str, lines: list[str], whole: str = ""
@@ -221,23 +234,12 @@ def _from_root(place: str) -> str:
     return place if is_glob(place) else place.lstrip("/")
 
 
-def _line(command: shell.Command, words: list[str]) -> str:
-    """A message among the arguments, such as a commit's, only mentions things."""
-    hides = command.program in (*_TAKE_MESSAGES, *_QUOTERS)
-    shown = ("…" if hides and len(word.split()) > 1 else word for word in words)
-    return " ".join(shown).replace("\n", " ")
-
-
-def _is_said(command: shell.Command, words: list[str], start: int) -> bool:
-    """Whether a match that starts here is of the command, and not of something that it quotes."""
-    if command.program in _QUOTERS:
-        return start < len(" ".join(words[: len(words) - len(command.arguments)]))
-    if command.program not in _TAKE_MESSAGES:
-        for word in words:
-            if start < len(word):
-                return len(word.split()) < 2
-            start -= len(word) + 1
-    return True
+def _starts_outside_a_sentence(words: list[str], start: int) -> bool:
+    for word in words:
+        if start <= len(word):
+            return start == len(word) or len(word.split()) < 2
+        start -= len(word) + 1
+    return False
 
 
 def _comment_in(line: str) -> str:
