@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 from tests.driving import Quick
 from wadachi.agents import hooks
@@ -96,6 +97,7 @@ class Agent:
         return self.context("session-start", source=source)
 
     def ask(self, prompt):
+        time.sleep(0.02)  # A process would take longer to start, and files' times are coarse.
         return self.context("prompt", prompt=prompt)
 
     def use(self, tool, arguments, effect=lambda: None):

@@ -180,6 +180,12 @@ def test_a_breach_that_was_mended_is_news_when_it_returns(repo, no_print):
         assert agent.shell("echo pass > src/a.py") == ""
 
 
+def test_a_filter_may_write_a_file_by_itself(repo, no_print):
+    agent = started(repo)
+    assert "print(8)" in agent.shell("""echo 'print(8)' | awk '{print > "src/a.py"}'""")
+    assert "print(9)" in agent.shell("echo 'print(9)' | uniq - src/b.py")
+
+
 def test_a_file_that_is_moved_under_a_rule_is_checked(repo, no_print):
     agent = started(repo)
     assert agent.shell("echo 'print(9)' > loose.py") == ""
@@ -224,8 +230,8 @@ def test_a_tool_with_no_hook_does_not_inherit_the_users_lines(repo, no_print, op
     repo.write("src/worker.py", "print(1)\nprint(3)\n")
     repo.write("src/untracked.py", "print(2)\nx = 1\n")
     told = agent.shell("echo 'print(4)' | tee -a src/w* src/u*") + json.dumps(agent.stop())
-    # After small talk only the files' names are known, so no line in them is laid to the agent.
-    blamed = [4] if opening == "yes" else [3, 4]
+    # After small talk only the files' names are known, and no line in them goes unreported.
+    blamed = [1, 2, 3, 4] if opening == "yes" else [3, 4]
     assert [n for n in range(5) if f"print({n})" in told] == blamed
 
 
@@ -234,6 +240,15 @@ def test_the_users_lines_stay_theirs_when_the_agent_renames_the_file(repo, no_pr
     agent = started(repo)
     told = agent.shell("mv src/draft.py src/final.py; echo 'print(2)' >> src/final.py")
     assert "print(2)" in told and "print(1)" not in told + json.dumps(agent.stop())
+
+
+def test_after_small_talk_a_breach_in_the_users_file_is_still_told(repo, no_print):
+    repo.write("src/worker.py", "print(1)\n")
+    agent = started(repo)
+    agent.ask("yes")
+    repo.write("src/worker.py", "print(1)\nprint(2)\n")
+    reason = agent.stop()["reason"]
+    assert "print(2)" in reason and "print(1)" not in reason
 
 
 def test_a_prompt_begins_a_turn_of_its_own_session_only(repo, no_print):
@@ -303,6 +318,18 @@ def test_an_empty_file_may_not_be_made_where_none_may_change(repo):
     assert refused(Agent(repo).use("Write", empty))
     repo.write("gen/__init__.py", "")
     assert not refused(Agent(repo).use("Write", empty))
+
+
+def test_a_change_that_leaves_the_same_words_is_a_change_to_the_file(repo):
+    log(repo, "--name Generated --on file --anchor gen/ --severity error", "Run make.")
+    repo.write("gen/__init__.py", "")
+    repo.write("gen/api.py", "x=1\n")
+    repo.commit()
+    agent = started(repo)
+    assert refused(agent.use("Edit", {"command": PATCH.format("*** Delete File: gen/__init__.py")}))
+    assert "gen/__init__.py: breaks" in agent.shell("rm gen/__init__.py")
+    assert not refused(agent.use("Write", {"file_path": "gen/__init__.py", "content": ""}))
+    assert "gen/api.py: breaks" in agent.shell("echo 'x = 1' > gen/api.py")
 
 
 def test_personal_rules_hold_too(repo):

@@ -42,7 +42,7 @@ _DRIVE = r"^(?:\\\\\?\\|/)([A-Za-z]):?(?:[/\\]|$)"
 _WHOLE_READERS = frozenset(("cat", "nl", "less", "more", "bat", "type", "get-content", "gc"))
 _READERS = _WHOLE_READERS | {"head", "tail", "sed", "awk", "grep", "egrep", "rg"}
 # These change no file either.
-_LOOKERS = {"ls", "pwd", "echo", "wc", "cut", "uniq", "tree", "which", "true", "wadachi"}
+_LOOKERS = {"ls", "pwd", "echo", "wc", "cut", "tree", "which", "true", "wadachi"}
 _LOOKERS |= {"", "cd", "set-location", "[", "[[", "test"}  # An assignment has no program.
 _GIT_LOOKERS = {"status", "diff", "log", "show", "blame", "branch", "add", "ls-files", "rev-parse"}
 _BREAKS = dict.fromkeys(map(ord, ";&|()<>'\"`=,/"), " ")  # between words, roughly
@@ -193,6 +193,9 @@ class Replacement(NamedTuple):
     everywhere: bool = False
 
 
+_DELETION = Replacement(None, "", everywhere=True)
+
+
 class FileUse(NamedTuple):
     path: str  # absolute
     changes: bool = False
@@ -207,7 +210,10 @@ class FileUse(NamedTuple):
         return [text for old, new, _ in self.steps if old is not None for text in (old, new)]
 
     def texts(self) -> tuple[bytes, bytes]:
-        """The file as it is, and as the tool would leave it."""
+        """The file as it is, and as the tool would leave it.
+
+        An empty file is given as one blank line, or it would pass for no file.
+        """
         before = content_of(self.path)
         old_text = files.text_of(before)
         text = files.text_of(content_of(self.moved_from)) if self.moved_from else old_text
@@ -220,11 +226,10 @@ class FileUse(NamedTuple):
             elif old or new:  # Clients also match loosely. The two fragments are compared instead.
                 pairs = (old_text, old), (text, new)
                 old_text, text = ("\n".join(filter(None, pair)) for pair in pairs)
-        if before and not (old_text or text):  # A binary file is deleted.
-            return before, b""
-        if not (text or os.path.lexists(self.path)):  # An empty new file would pass for no file.
-            text = "\n"
-        return old_text.encode(errors="replace"), text.encode(errors="replace")
+        was, now = old_text.encode(errors="replace"), text.encode(errors="replace")
+        if not was and os.path.lexists(self.path):
+            was = before or b"\n"
+        return was, b"" if _DELETION in self.steps else now or b"\n"
 
 
 def files_used(event: Event, folder: str, *, done: bool) -> list[FileUse]:
@@ -260,7 +265,7 @@ def _named(given: Json, tool: str, folder: str) -> Iterator[FileUse]:
 
 def _steps(edit: Json, tool: str, path: str) -> list[Replacement]:
     if "delete" in tool:
-        return [Replacement(None, "")]
+        return [_DELETION]
     if "notebook" in tool:
         is_new = "insert" in (edit.get("edit_mode"), edit.get("editType"))
         source = "\n".join(strings(edit.get("new_source") or edit.get("newCode")))
@@ -306,10 +311,10 @@ def _patched(patch: str, folder: str) -> Iterator[FileUse]:
         path = _joined(folder, name)
         steps = [Replacement(_side(hunk, "-"), _side(hunk, "+")) for hunk in hunks.split("\n@@")]
         if action != "Update":
-            steps = [Replacement(None, _side(hunks, "+"))]
+            steps = [Replacement(None, _side(hunks, "+")) if action == "Add" else _DELETION]
         if new_name:
             yield FileUse(_joined(folder, new_name), True, steps=steps, moved_from=path)
-            steps = [Replacement(None, "")]
+            steps = [_DELETION]
         yield FileUse(path, True, steps=steps)
 
 
@@ -346,7 +351,7 @@ def _may_write(command: "Command") -> bool:
     if any(output.text not in ("/dev/null", "$null") for output in command.outputs):
         return True
     if program in ("sed", "awk"):
-        return any(re.match(r"-[a-zA-Z]*i|--in-place", word) for word in arguments)
+        return any(re.match(r'-[a-zA-Z]*i|--in-place|.*> *"', word) for word in arguments)
     if program == "git":
         return _GIT_LOOKERS.isdisjoint(arguments[:1])
     return program not in _READERS and program not in _LOOKERS

@@ -182,7 +182,7 @@ def _payload(call: Call, session: Session, uses: list[FileUse]) -> Json:
     if role in ("prompt", "pre-edit", "post-edit") and session.take_owed_briefing():
         texts.append(_briefing(session))  # It comes last, since a reply that is too long is cut.
     if role in ("session-start", "prompt"):
-        session.set_aside_users_files(_STATUS_SECONDS)
+        session.set_aside_users_files(_STATUS_SECONDS, is_late=False)
     if not (text := "\n\n".join(filter(None, texts))):
         return {}
     if event.delegation and role == "subagent-start":

@@ -40,7 +40,7 @@ def begin_turn(layout: Layout, event: Event) -> None:
     with suppress(OSError):
         files.remove(path := _turn_file(layout, event))
         with open(path, "xb", buffering=0) as file:
-            file.write(f"{_mark(layout, time.time())}\n".encode())
+            file.write(f"{_mark(layout, time.time() - _TICK)}\n".encode())
             early_status.ask(layout, file.fileno())
 
 
@@ -139,6 +139,7 @@ class Session:
             self.set_aside(filter(None, {self.repo.relative(word, folder) for word in named}))
             if not os.path.exists(self._turn_file):  # The turn began in another worktree.
                 begin_turn(self.workspace.layout, self.event)
+                self.set_aside_users_files(is_late=False)
         self.set_aside_users_files()
         self.set_aside(changed)
         if line:
@@ -165,10 +166,11 @@ class Session:
             views = [store.view for store in stores]
         return any(v.checks((), text, paths) if paths else v.has_checks() for v in views)
 
-    def set_aside_users_files(self, patience: float = 5) -> None:
+    def set_aside_users_files(self, patience: float = 5, *, is_late: bool = True) -> None:
         """Once a turn, it sets aside the files that were uncommitted when the turn began.
 
-        If a tool with no hook has changed one by then, its lines pass for the user's too.
+        `is_late` says that the agent has had time to act. A file that it may have changed by then
+        keeps only the lines that were set aside earlier, so that no breach passes for the user's.
         """
         began, status = self._turn()
         while not status and time.time() < began[0] + patience and self.has_checks():
@@ -176,7 +178,10 @@ class Session:
             began, status = self._turn()
         paths = early_status.paths_in(status)
         if paths and self.has_checks() and self.once([f"turn {began}"]):
-            self.set_aside(paths)
+            found = zip(paths, files.signatures(self.repo.root, paths), strict=True)
+            self.set_aside(
+                p for p, (_, ctime, *_) in found if not is_late or ctime / 1e9 < began[0]
+            )
 
     def work_of_tool(self, uses: Sequence[FileUse]) -> "Work":
         """What a finished tool call changed, less the files that were examined as they are now.
@@ -245,6 +250,10 @@ class Session:
         return ascii([path, files.signature_of(os.path.join(self.repo.root, path))])
 
     def _checksums(self, path: str) -> list[str]:
-        """White space is left out, since a formatter may change it."""
-        data = content_of(os.path.join(self.repo.root, path))
-        return list(map(hex, map(crc32, data.translate(None, b" \t\r").split(b"\n"))))
+        """One for each line without its white space, which a formatter may change, and one for all.
+
+        The last has the size, which tells an empty or a huge file from a missing one.
+        """
+        data = content_of(place := os.path.join(self.repo.root, path))
+        lines, found = data.translate(None, b" \t\r").split(b"\n"), files.signature_of(place)
+        return [*map(hex, map(crc32, lines)), f"{found and found[2]}:{crc32(data)}"]

@@ -103,12 +103,12 @@ def command_findings(view: View, line: str, projects: Sequence[str] = ()) -> lis
 def in_diff(
     checks: Sequence[Check], diff: "Diff", pending: Mapping[str, bytes] | None = None
 ) -> list[Finding]:
-    """`pending` has the content that some files are about to get."""
+    """`pending` has the content that some files are about to get: a blank line, if it is empty."""
     tree, news, unread = diff.after, pending or {}, dict[str, str]()
 
     def read(paths: list[str]) -> Iterator[Edit]:
         own = [path for path in paths if path in news]
-        was = dict(diff.before.contents(own)) if own else {}
+        was = {p: data or b"\n" for p, data in diff.before.contents(own)} if own else {}
         yield from (Edit(p, was.get(p, b""), news[p]) for p in own if was.get(p, b"") != news[p])
         for path, before, after in diff.texts(path for path in paths if path not in news):
             if before is None:
