@@ -36,6 +36,12 @@ def test_the_short_cut_finds_the_blocks_that_the_parser_finds():
                 assert (not line.strip("\0")) == (at in expected), text.text
 
 
+def test_a_fence_in_a_comment_is_no_code():
+    text = Markdown("<!--\n```sh\nold\n```\n-->\n\n``` Sh title\nnew\n```\n")
+    assert [(block.content, block.language) for block in text.code_blocks] == [(range(7, 8), "sh")]
+    assert Markdown("``` Sh title\r\nnew\r\n```\r\n").code_blocks[0].language == "sh"
+
+
 @pytest.mark.parametrize("bom", ["", "\ufeff"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_every_part_has_its_place(bom, newline):

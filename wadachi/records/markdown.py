@@ -123,8 +123,7 @@ class Markdown:
             if token.type == "fence":
                 first = lines.start + 1
                 content = range(first, first + len(re.findall(r".*\n|.+", token.content)))
-                language = "".join(token.info.lower().split()[:1])
-                blocks.append(Block("fence", lines, content, language))
+                blocks.append(Block("fence", lines, content, _language(token.info)))
             elif token.type == "code_block":
                 blocks.append(Block("indented", lines, lines))
             elif token.type in ("inline", "html_block"):
@@ -144,14 +143,21 @@ class Markdown:
         return sections_under([h for h in self.headings if not h.is_nested], len(self.lines))
 
     @cached_property
+    def code_blocks(self) -> list[Block]:
+        """The blocks that are code, in order. Most texts need no parser for that."""
+        if len(self.text) <= _LONGEST_PARSED_FOR_CODE and self._needs_parser():
+            return [block for block in self.blocks if block.is_code]
+        return [
+            Block(
+                "fence", lines, lines[1:-1], _language(self.lines[lines.start].strip("\ufeff `~"))
+            )
+            for lines in self._closed_fences
+        ]
+
+    @cached_property
     def code(self) -> list[Span]:
         """Every fence, indented block and inline span, with its marks, in order."""
-        fences = self.closed_fences()
-        is_huge = len(self.text) > _LONGEST_PARSED_FOR_CODE
-        if is_huge or not re.search(_NEEDS_PARSER, blanked(self.text, fences, ""), re.MULTILINE):
-            return self._with_spans(fences)
-        blocks = (block.lines for block in self.blocks if block.is_code)
-        return self._with_spans(self._spans_of(blocks))
+        return self._with_spans(self._spans_of(block.lines for block in self.code_blocks))
 
     def is_code(self, offset: int) -> bool:
         before = bisect_left(self.code, (offset + 1,))
@@ -185,9 +191,20 @@ class Markdown:
         return _block_parser().parse("\n" * self._header.count("\n") + body)
 
     def closed_fences(self) -> list[Span]:
+        return self._spans_of(self._closed_fences) if self._closed_fences else []
+
+    @cached_property
+    def _closed_fences(self) -> list[range]:
         if "```" not in self.text and "~~~" not in self.text:
             return []
-        return self._spans_of(closed_fences([self.lines[0].lstrip("\ufeff"), *self.lines[1:]]))
+        return list(closed_fences([self.lines[0].lstrip("\ufeff"), *self.lines[1:]]))
+
+    def _needs_parser(self) -> bool:
+        """Whether a comment may hide a fence, or there may be code outside the closed fences."""
+        rest = blanked(self.text, fences := self.closed_fences(), " ")
+        if any(rest.rfind("<!--", 0, start) > rest.rfind("-->", 0, start) for start, _ in fences):
+            return True
+        return bool(re.search(_NEEDS_PARSER, rest, re.MULTILINE))
 
     def _spans_of(self, runs: Iterable[range]) -> list[Span]:
         starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
@@ -198,6 +215,10 @@ class Markdown:
             return blocks
         spans = re.finditer(CODE_SPAN, blanked(self.text, blocks, "\n"))
         return sorted([*blocks, *(span.span() for span in spans)])
+
+
+def _language(info: str) -> str:
+    return "".join(info.lower().split()[:1])
 
 
 def new_parser(**options: Any) -> "MarkdownIt":

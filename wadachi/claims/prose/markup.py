@@ -1,7 +1,6 @@
 """The prose, code blocks and headings of a page in markdown, MDX, reStructuredText or AsciiDoc.
 
 Every name keeps its line and column, which `--fix` needs and the converters of `import` don't give.
-Markdown's full parser is not used either, since it would take a quarter of a first audit.
 """
 
 import re
@@ -11,13 +10,7 @@ from functools import partial
 from wadachi.records.markdown import Heading, Markdown
 from wadachi.value import NamedTuple
 
-# Each finds a block's `code`, as whole lines, and its `language`. A comment may hide a fence.
-_FENCED = (
-    r"^ {0,3}<!--(?s:.*?)(?:-->|\Z)|^(?P<indent>[ \t>*+.\d-]++)?(?P<mark>`{3,}+|~{3,}+)"
-    r" *+(?P<language>[^\s`]*+)[^`\n]*+\n(?P<code>(?:.*\n)*?)"
-    r"(?:(?(indent)[ \t>]*| {0,3})(?P=mark)[`~]*[ \t]*$|\Z)"
-)
-_INDENTED = r"(?:\A|^(?![-*+] |\d+[.)] )\S.*\n\n)\n*+(?P<language>)(?P<code>(?:(?: {4}|\t).*\n+)+)"
+# Each finds a block's `code`, as whole lines, and its `language`.
 _LITERAL = (
     r"^( *)(?:\.\. (?:code-block|code|sourcecode):: *(?P<language>\S*)|(?!\.\. )\S.*::|::) *\n"
     r"(?:\1 +:.*\n)* *\n(?P<code>(?:(?: *\n)*\1 +\S.*\n)+)"
@@ -44,7 +37,7 @@ _ASCIIDOC = (
     (r"`\+([^`\n]+)\+`", r"`\1` "),
     (r"^////+(\n(?s:.*?))^////+$|^//(.*)", r"<!--\1\2-->"),
 )
-_BLOCKS_IN = {"rst": [_LITERAL], "adoc": [_DELIMITED], "asciidoc": [_DELIMITED], "mdx": [_FENCED]}
+_CODE_IN = {"rst": _LITERAL, "adoc": _DELIMITED, "asciidoc": _DELIMITED}
 _REWRITES_IN = {"rst": _RST, "adoc": _ASCIIDOC, "asciidoc": _ASCIIDOC}
 
 
@@ -60,10 +53,14 @@ class Block(NamedTuple):
 
 def blocks_in(path: str, text: str) -> list[Block]:
     """All that follows the frontmatter, in order. The text's lines must end in line feeds."""
-    suffix, start = path.rpartition(".")[2].lower(), Markdown(text).body_start
-    blocks = [Block(start, f"{text}\n".split("\n", start)[-1])]
-    for pattern in _BLOCKS_IN.get(suffix, [_FENCED, _INDENTED]):
-        blocks = [part for block in blocks for part in _parts(block, pattern)]
+    suffix, lines = path.rpartition(".")[2].lower(), [f"{line}\n" for line in text.split("\n")]
+    blocks, done = [], Markdown(text).body_start
+    for code, language in _code_in(suffix, f"{text}\n"):
+        if code and code.start >= done:
+            blocks.append(Block(done, "".join(lines[done : code.start])))
+            blocks.append(Block(code.start, "".join(lines[code.start : code.stop]), language))
+            done = code.stop
+    blocks.append(Block(done, "".join(lines[done:])))
     for pattern, new in ((_FENCE, ""), *_REWRITES_IN.get(suffix, ())):
         rewrite = partial(re.compile(pattern, re.MULTILINE).sub, partial(_padded, new))
         blocks = [b._replace(text=rewrite(b.text)) if b.language is None else b for b in blocks]
@@ -79,15 +76,17 @@ def headings_in(blocks: list[Block]) -> Iterator[Heading]:
             yield Heading(level, found[2] or found[3], line, line + (2 if found["line"] else 1))
 
 
-def _parts(block: Block, pattern: str) -> Iterator[Block]:
-    (line, text, language), done = block, 0
-    for found in re.finditer(pattern, text, re.MULTILINE) if language is None else ():
-        if code := found["code"]:
-            yield Block(line, text[done : found.start("code")])
-            line += text.count("\n", done, found.start("code"))
-            yield Block(line, code, (found["language"] or "").lower())
-            line, done = line + code.count("\n"), found.end("code")
-    yield Block(line, text[done:], language)
+def _code_in(suffix: str, text: str) -> Iterator[tuple[range, str]]:
+    """The lines and the language of each block of code."""
+    if suffix == "mdx":  # There, indenting makes no block of code.
+        text = re.sub(r"(?m)^[ \t]+", "", text)
+    if suffix not in _CODE_IN:
+        yield from ((block.content, block.language) for block in Markdown(text).code_blocks)
+        return
+    line = done = 0
+    for found in re.finditer(_CODE_IN[suffix], text, re.MULTILINE):
+        line, done = line + text.count("\n", done, found.start("code")), found.start("code")
+        yield range(line, line + found["code"].count("\n")), (found["language"] or "").lower()
 
 
 def _padded(replacement: str, found: re.Match[str]) -> str:
