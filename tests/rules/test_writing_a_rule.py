@@ -124,3 +124,17 @@ def test_a_companion_that_is_still_to_come_only_draws_a_warning(repo, rule):
     assert len(repo.store.warnings()) == 2 and repo.store.doctor().ok
     typo = rule(on="file", anchors=["src/"], with_=[".changesets/*.md"])
     assert [f["id"] for f in repo.store.doctor().to_json()["broken_checks"]] == [typo.id]
+
+
+def test_a_check_that_can_hardly_match_draws_a_warning(repo, rule):
+    for said, fields in {
+        "a comment": {"check": r"#\s*type: ignore", "on": "code"},
+        "line's end": {"check": r"\r\n"},
+        "never runs": {"on": "file", "anchors": [".wadachi/"]},
+    }.items():
+        rule(**fields)
+        assert said in "".join(repo.store.warnings())
+    rule(r"#\[allow", on="code")
+    assert repo.store.warnings() == []
+    with pytest.raises(InvalidInput, match="a pipe"):
+        rule(r"^curl .*\|sh", on="command")

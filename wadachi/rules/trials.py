@@ -29,7 +29,7 @@ from wadachi.value import Value
 _COMMITS = 200
 _SECONDS = 10  # after which no older commit is replayed
 _KEYS = ("check", "regex", "severity", "anchors", *CHECK_PARTS)
-_OPERATORS = {"|", "&&", "||", ">", ">>"}
+_OPERATOR = r"(?:^| )(?:\||&&|2?>(?!=))"
 _HINTS = {
     "command": "Each simple command is matched alone, and what it only quotes doesn't count.",
     "code": "Comments and docstrings are left out. A check on text sees them.",
@@ -73,7 +73,7 @@ class Examiner:
             raise InvalidInput(f"Nothing was written, since {fault}.", hint, code="invalid_check")
         if pattern.fields["on"] == "command" and pattern.anchors:
             self._tree.workspace.warn("A check on a command applies everywhere, despite anchors.")
-        for fault in self._misplaced(pattern, is_new=True):
+        for fault in (*self._misplaced(pattern, is_new=True), *_doubts(pattern)):
             self._tree.workspace.warn(f"The rule may not work, since {fault}.")
 
     def findings(self, view: View) -> Iterator[Finding]:
@@ -99,7 +99,10 @@ class Examiner:
         check = Check(pattern)
         if self._tree.workspace.layout.personal or check.on == "command" or not has_check(pattern):
             return
-        if pattern.anchors and check.on != "file" and not any(self._files(check)):
+        in_store = all(
+            covers(self._tree.workspace.layout.store, a["path"]) for a in pattern.anchors
+        )
+        if pattern.anchors and (check.on != "file" or in_store) and not any(self._files(check)):
             yield "its anchors match no file that it can check, so it never runs"
         files = list(self._files(check)) if check.companions else []
         if files and all(check.is_excused([path]) for path in files):
@@ -177,13 +180,25 @@ def _contradiction(pattern: Record) -> str | None:
     if "\b" in source:
         return "its check holds a backspace, which is what YAML makes of \\b in double quotes"
     if on == "command" and not fields["bad"]:  # An example would show whether it can match.
-        if all(_OPERATORS.intersection(words.split()) for words in literals(source)):
+        if all(re.search(_OPERATOR, words) for words in literals(source)):
             return "its check needs a pipe, a list or a redirection, which are no part of a command"
         if re.match(r"\^\w+=", source):
             return "its check starts with NAME=value, which is left out of each command"
     if on in ("text", "code") and re.fullmatch(r"\^?\(\?<?[=!][^()]*\)\$?", source):
         return "its check is only a lookaround, which matches no text; add `.+` after it"
     return None
+
+
+def _doubts(pattern: Record) -> Iterator[str]:
+    """What is seldom meant. A bad example would show that the check can match all the same."""
+    on, source = (
+        pattern.fields["on"],
+        "" if pattern.fields["bad"] else pattern.fields["check"] or "",
+    )
+    if on == "code" and re.match(r"\^?(\\s\*)?(#( |\\s)|//|/\\\*|<!--)", source):
+        yield "it looks for a comment, and only a check on text sees those"
+    if re.fullmatch(r"\\r(\\n|\$)?", source):
+        yield "every line's end is read as \\n"
 
 
 def _slips(pattern: Record) -> Iterator[str]:
