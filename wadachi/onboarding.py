@@ -348,6 +348,7 @@ def _remove(plan: Plan, parts: Iterable[tuple[str, Part]]) -> None:
                 plan.remove(name, part)
         except (InvalidInput, OSError) as error:
             plan.advise(f"{as_refusal(error).message} It was left as it is.")
+    plan.keep_committed_blanks()
 
 
 def _offer(

@@ -413,3 +413,13 @@ def test_the_loss_of_the_hook_that_refuses_is_noticed(project):
     project.replace(".claude/settings.json", "wadachi hook pre-edit", "their-tool")
     (fault,) = project.json("status")["setup"]
     assert fault["message"].startswith("Claude Code's hooks are no longer in")
+
+
+def test_a_setup_that_was_never_committed_is_undone_byte_for_byte(project):
+    for name, content in LIVED_IN.items():
+        project.write(name, content)
+    project.commit()
+    before = everything(project, but=(".git", ".wadachi"))
+    project.run("setup", "--yes", *EVERY_AGENT)
+    project.run("deinit", "--yes")
+    assert everything(project, but=(".git", ".wadachi")) == before

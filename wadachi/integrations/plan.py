@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from wadachi.errors import InvalidInput
 from wadachi.storage import files
+from wadachi.storage.git.snapshot import Snapshot
 from wadachi.storage.workspace import Workspace
 from wadachi.value import Json
 
@@ -31,7 +32,8 @@ class _File:
         self._encoding = "utf-8-sig" if (self.saved or b"").startswith(codecs.BOM_UTF8) else "utf-8"
         # Bytes that aren't UTF-8 survive the way back.
         self.text = self._saved_text = (self.saved or b"").decode(self._encoding, "surrogateescape")
-        self.labels: list[str] = []  # of the parts that changed it
+        self.parts: list[Part] = []  # those that changed it
+        self.stays_empty = False
 
     @property
     def is_changed(self) -> bool:
@@ -42,8 +44,18 @@ class _File:
         return self.text.encode(self._encoding, "surrogateescape")
 
     def to_json(self) -> Json:
-        action = "create" if self.saved is None else "change" if self.text else "delete"
-        return {"path": self.name, "action": action, "parts": list(dict.fromkeys(self.labels))}
+        stays, labels = self.text or self.stays_empty, (part.label for part in self.parts)
+        action = "create" if self.saved is None else "change" if stays else "delete"
+        return {"path": self.name, "action": action, "parts": list(dict.fromkeys(labels))}
+
+    def return_to(self, committed: bytes) -> None:
+        """Takes this content if adding our parts to it and removing them gives today's text."""
+        text = original = committed.decode(self._encoding, "surrogateescape")
+        with suppress(InvalidInput):
+            for part in self.parts:
+                text = part.remove(part.add(text))
+            if text == self.text and all(part.remove(original) == original for part in self.parts):
+                self.text, self.stays_empty = original, True
 
 
 class Plan:
@@ -99,10 +111,16 @@ class Plan:
             return False
 
     def add(self, name: str, part: Part) -> None:
-        self._edit(name, part.label, part.add)
+        self._edit(name, part, part.add)
 
     def remove(self, name: str, part: Part) -> None:
-        self._edit(name, part.label, part.remove)
+        self._edit(name, part, part.remove)
+
+    def keep_committed_blanks(self) -> None:
+        """An empty file or list goes with our entries, unless git had it before they came."""
+        names = [file.name for file in self._changed() if file.name not in self._gits_own]
+        for name, data in Snapshot.index(self.workspace).contents(names):
+            self._files[name].return_to(data)
 
     @property
     def files(self) -> list[Json]:
@@ -131,13 +149,13 @@ class Plan:
         changed = (file for file in self._files.values() if file.is_changed)
         return sorted(changed, key=lambda file: file.name not in self._gits_own)
 
-    def _edit(self, name: str, label: str, edit: Callable[[str], str]) -> None:
+    def _edit(self, name: str, part: Part, edit: Callable[[str], str]) -> None:
         file = self._file(name)
         with _naming(name):
             text = edit(file.text)
         if text != file.text:
             file.text = text
-            file.labels.append(label)
+            file.parts.append(part)
 
     def _file(self, name: str) -> _File:
         if (real := self.real_name(name)) not in self._files:
@@ -147,7 +165,7 @@ class Plan:
         return self._files[real]
 
     def _write(self, file: _File) -> None:
-        if file.text:
+        if file.text or file.stays_empty:
             files.replace(file.place, file.data)
             if file.saved is None and file.text.startswith("#!"):
                 os.chmod(file.place, 0o755)
