@@ -68,6 +68,7 @@ def test_a_credential_is_masked_wherever_a_record_or_its_commit_holds_it(repo):
     token = "ghp_" + "a1B2" * 9
     fields = ("title", "status", "project", "review_reason", "owner", "superseded_by", "category")
     header = "".join(f"{name}: {token}\n" for name in fields) + f"{token}: 1\n"
+    repo.write(".wadachi/named.md", f"---\nid: {token}\n---\n[itself](named.md)\n")
     header += "".join(f"{name}: [{token}]\n" for name in ("tags", "prs", "anchors"))
     header += f"links: [{{rel: {token}, to: other, note: {token}}}, {{rel: a, to: {token}}}]\n"
     body = f"{token} [[other|{token}]]\n"

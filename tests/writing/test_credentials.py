@@ -7,7 +7,7 @@ import pytest
 
 from tests.driving import Quick, quick_repo  # noqa: F401
 from tests.support import Repo
-from wadachi.records.secrets import STORED_MASK, redacted_in, restored, withheld
+from wadachi.records.secrets import STORED_MASK, redacted_in, restored, restored_in, withheld
 
 VALUE = "Zq8vLx2m" + "Tr9pWk"
 TOKEN = "ghp_" + "aB3dE5fG7hI9jK1lM3" + "nO5pQ7rS9tU1vW3xY5"
@@ -219,3 +219,29 @@ def test_in_another_clone_the_check_of_a_branch_names_the_way_past_an_allowed_on
     other = repo.clone("ci")
     said = other.run("check", "--base", "HEAD~", status=1).stdout
     other.run(*said.partition("If it is none: wadachi ")[2].split())
+
+
+@pytest.mark.parametrize("quote", ["'test'", "password='test'"])
+def test_a_finding_does_not_repeat_a_password_from_the_code(repo, quote):
+    repo.write("db.py", "db = connect(host, port, user, password='test')\n")
+    repo.run("decision", "log", "--summary", "Settings", "--anchor", "db.py", "--quote", quote)
+    repo.commit()
+    repo.replace("db.py", "test", VALUE)
+    for line in ("audit", "audit --json", "doctor", "review", "drift decision:1"):
+        said = repo.call("wadachi", *line.split()).stdout
+        assert "is now" in said and VALUE not in said
+
+
+def test_what_goes_into_a_log_or_a_drawing_is_masked(repo):
+    header = f"title: DB_PASSWORD={VALUE}\ncheck: (\nlinks: [{{rel: a, to: mysql -p{VALUE}}}]"
+    repo.write(".wadachi/patterns/a.md", f"---\n{header}\n---\n")
+    repo.write("a.py", "x = 1\n")
+    for line in ("doctor", "doctor --json", "check --json", "graph export"):
+        said = repo.call("wadachi", *line.split()).stdout
+        assert "secret" in said and VALUE not in said
+
+
+def test_a_value_is_masked_under_its_list_or_name_and_comes_back():
+    value = {"passwords": [VALUE, f"{VALUE}2"], "env": [{"name": "DB_PASSWORD", "value": VALUE}]}
+    assert VALUE not in str(shown := redacted_in(value))
+    assert restored_in(shown, value) == value

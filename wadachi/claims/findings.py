@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from wadachi.records.model import headline
-from wadachi.records.secrets import redacted_in
+from wadachi.records.secrets import redacted, redacted_in
 from wadachi.records.types import counted
 from wadachi.value import Json, NamedTuple, Value, as_json
 
@@ -56,7 +56,7 @@ class Remedy(NamedTuple):
         return {"when": self.when, "command": self.command}
 
     def __str__(self) -> str:
-        return f"If {self.when}: {self.command}" if self.when else self.command
+        return redacted(f"If {self.when}: {self.command}" if self.when else self.command)
 
 
 AUTOMATIC = Remedy("wadachi audit --fix", action="fix")
@@ -156,7 +156,8 @@ class Finding(NamedTuple):
     @property
     def sentence(self) -> str:
         """The message, for a reader who isn't shown the record's title beside it."""
-        return f"{headline(self.title, 60)}: {self.message}" if self.title else self.message
+        title = f"{headline(redacted(self.title), 60)}: " if self.title else ""
+        return title + redacted(self.message)
 
     def __str__(self) -> str:
         return f"{self.place}: {self.sentence}"

@@ -13,6 +13,7 @@ from wadachi.cli.rendering import anchor_line, grade_label, line
 from wadachi.cli.terminal import Styled, diff_lines, join, style
 from wadachi.pull_request.formats import annotations, check_page, check_section
 from wadachi.records.model import Record
+from wadachi.records.secrets import redacted_in
 from wadachi.records.types import counted
 from wadachi.storage.config import FAIL_ON
 from wadachi.store import Store
@@ -43,7 +44,7 @@ _SHORT_DIFF = 20  # lines
 def doctor_command(app: App, **given: Any) -> int:
     """List what needs attention, worst first, each with its fix."""
     report = app.store.doctor(**given)
-    app.emit(report, _report_lines(report))
+    app.emit(redacted_in(report.to_json()) if app.as_json else {}, _report_lines(report))
     return int(not report.ok)
 
 
@@ -171,7 +172,7 @@ def check_command(
         raise click.UsageError("Give --staged or --base, not both.")
     result = check(app.workspace, paths, allow_incomplete=allow_incomplete, **given)
     app.workspace.warn(*result.warnings())
-    app.emit(result, _violation_lines(result, form))
+    app.emit(redacted_in(result.to_json()) if app.as_json else {}, _violation_lines(result, form))
     return int(not result.ok)
 
 

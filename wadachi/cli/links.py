@@ -13,6 +13,7 @@ from wadachi.cli.rendering import anchor_line, emit_records, emit_written, line,
 from wadachi.cli.terminal import join, section, table
 from wadachi.recall.listing import links_of
 from wadachi.records.anchor_spec import spec_of
+from wadachi.records.secrets import redacted_in
 from wadachi.records.types import QUOTES, counted, require_type
 from wadachi.upkeep.graph import FORMATS, Graph, Reached, rebuild, step_labels
 
@@ -265,6 +266,6 @@ def rebuild_graph(app: App) -> None:
 @click.option("--code", is_flag=True, help="Draw anchored files and pull requests too.")
 def export(app: App, format: str, node: str | None, depth: int, code: bool) -> None:
     """Print the graph for a drawing tool."""
-    drawing = Graph(app.workspace).export(node, depth, code=code)
+    drawing = redacted_in(Graph(app.workspace).export(node, depth, code=code))
     text = FORMATS[format](drawing)
     app.emit(drawing | ({} if format == "json" else {"format": format, "text": text}), text)

@@ -109,8 +109,12 @@ def redacted_in(value: Any, key: str = "") -> Any:
     if isinstance(value, str):
         return _redacted_under(key, value)
     if isinstance(value, dict):
-        return {redacted_in(name): redacted_in(item, str(name)) for name, item in value.items()}
-    return [redacted_in(item) for item in value] if isinstance(value, (list, tuple)) else value
+        labels = {"value": value.get("name") or value.get("key")}  # as in a list of variables
+        return {
+            redacted_in(name): redacted_in(item, str(labels.get(name) or name))
+            for name, item in value.items()
+        }
+    return [redacted_in(item, key) for item in value] if isinstance(value, (list, tuple)) else value
 
 
 @lru_cache(maxsize=512)  # A long list of results repeats its keys, and many of its values.
@@ -161,13 +165,15 @@ def restored(masked: bytes, present: bytes | None) -> bytes:
     return _bytes("\n".join(lines).replace("\0", STORED_MASK))
 
 
-def restored_in(value: Any, present: Any) -> Any:
+def restored_in(value: Any, present: Any, key: str = "") -> Any:
     """Undoes `redacted_in`, for a value that someone was shown and has handed back edited."""
     if isinstance(value, dict) and isinstance(present, dict):
-        return {key: restored_in(item, present.get(key)) for key, item in value.items()}
+        return {name: restored_in(item, present.get(name), name) for name, item in value.items()}
     if isinstance(value, list) and isinstance(present, (list, tuple)):
-        originals = {str(redacted_in(item)): item for item in present}
-        return [originals.get(str(item), item) for item in value]
+        originals: dict[str, list[Any]] = {}  # Items that were shown alike keep their order.
+        for item in present:
+            originals.setdefault(str(redacted_in(item, key)), []).append(item)
+        return [(originals.get(str(item)) or [item]).pop(0) for item in value]
     if not (isinstance(value, str) and isinstance(present, str) and MASK in value):
         return value
     if value == MASK:  # Only its key gave it away.

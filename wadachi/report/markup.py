@@ -72,7 +72,7 @@ class Markup:
         if _OUTSIDE.match(address):
             return {**token.attrs, "target": "_blank", "rel": "noopener noreferrer"}
         if entry := token.meta.get("cited") or self._record_at(address, path):
-            return {"href": f"#/records/{quote(entry.id, safe='', errors='replace')}"}
+            return {"href": f"#/records/{quote(redacted(entry.id), safe='', errors='replace')}"}
         return {"title": unquote(address)}
 
     def _record_at(self, address: str, beside: str) -> Entry | None:

@@ -216,7 +216,7 @@ def _group(key: str, heading: str, tone: str, findings: Iterable[Finding]) -> Js
     """`label` introduces a finding on its record's page, and None keeps it off that page."""
     items = [
         {
-            "id": found.id if found.id != found.document else None,
+            "id": redacted_in(found.id) if found.id != found.document else None,
             "grade": found.grade,
             "message": redacted_in(found.message),
             "evidence": list(map(redacted, found.evidence)),
@@ -254,7 +254,7 @@ def _record(record: Record, found: Assessment, log: Changelog, html: str) -> Jso
     if shown["title"] != record.title or any(redacted(title) != title for title in old_titles):
         shown["path"] = f"{posixpath.dirname(shown['path'])}/{MASK}.md"
     return shown | {
-        "id": record.id,
+        "id": redacted(record.id),
         "type": record.type,
         "handle": record.handle if record.number else redacted(record.handle),
         "past": record.status in (*HIDDEN_STATUSES, "stale") or is_replaced(record),

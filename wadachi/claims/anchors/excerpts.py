@@ -12,7 +12,7 @@ from wadachi.code.text import Dependency, Outline, Place, Symbol, own_name
 from wadachi.code.tokens import Word, occurrences, split_words, words_in
 from wadachi.records.anchor_spec import line_range
 from wadachi.records.model import Anchor, headline
-from wadachi.records.secrets import redacted_part
+from wadachi.records.secrets import MASK, redacted, redacted_part
 from wadachi.value import NamedTuple
 
 _ALIKE = 0.5
@@ -22,7 +22,7 @@ _LINE_WIDTH = 160
 
 def code(text: str) -> str:
     """A piece of code as a message shows it."""
-    return f"`{headline(' '.join(text.split()), 70)}`"
+    return f"`{headline(' '.join(redacted(text).split()), 70)}`"
 
 
 def symbol_around(outline: Outline, span: tuple[int, int]) -> str | None:
@@ -135,14 +135,17 @@ class Excerpt:
     def text(self, line: int) -> str:
         return headline(self.outline.line(line), _LINE_WIDTH)
 
+    def masked(self, line: int) -> str:
+        """A line for a message. Another line may be what gives a credential in it away."""
+        return headline(redacted_part(self.outline.line(line), self.whole), _LINE_WIDTH)
+
     def indent(self, line: int) -> int:
         text = self.outline.line(line)
         return len(text) - len(text.lstrip())
 
     def shown(self, sign: str, lines: Iterable[int]) -> list[str]:
         """The first few of these lines, as a diff would show them."""
-        texts = (self.outline.line(line) for line in sorted(set(lines))[:_LINES_SHOWN])
-        return [f"{sign} {headline(redacted_part(t, self.whole), _LINE_WIDTH)}" for t in texts]
+        return [f"{sign} {self.masked(line)}" for line in sorted(set(lines))[:_LINES_SHOWN]]
 
     @cached_property
     def whole(self) -> str:
@@ -249,8 +252,9 @@ class Edit:
             if a < start + len(wanted) and start < b
         ]
         part = [word for _, word in new[spans[0][0] : spans[-1][1]]] if spans else []
-        if not _without_marks(part) or _left_open(part) != _left_open(wanted):
-            return self.new.text(new_line)
+        whole_line = self.new.masked(new_line)  # A part of it could be a piece of a credential.
+        if MASK in whole_line or not _without_marks(part) or _left_open(part) != _left_open(wanted):
+            return whole_line
         offsets = [*(at for at, _ in new), len(text)]
         first, end = offsets[spans[0][0]], offsets[spans[-1][1]]
         first -= text[:first].endswith((b'"', b"'"))

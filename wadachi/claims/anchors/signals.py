@@ -114,7 +114,7 @@ class Signs:
             has_crossed = now and (was < was_at) != (now < is_at)
             if now and has_crossed and not edit.new.terms[now].isdisjoint(self._said.terms):
                 side = "before" if now < is_at else "after"
-                why = f"{code(edit.new.text(now))} now comes {side} {quoted}"
+                why = f"{code(edit.new.masked(now))} now comes {side} {quoted}"
                 yield Sign("change", quote, why, edit, [was], [now], f"{side} {quote}")
                 return
 
@@ -126,7 +126,7 @@ class Signs:
         if new_spec and name == edit.old.own_name:
             what = f"is now {new_spec}"
         elif now:
-            what += f": it now has {code(edit.new.text(now[0]))}"
+            what += f": it now has {code(edit.new.masked(now[0]))}"
         return Sign("name", name, f"{code(name)}, which the record names, {what}", edit, lines, now)
 
     def touches_subject(self, *, is_quoted: bool) -> Iterator[Sign]:
@@ -170,7 +170,7 @@ class Signs:
         most_lines = _LINES_OF_A_VALUE if is_value and not is_quoted else 1
         if self._worded and len(edit.old.lines) <= most_lines:
             now = min(edit.new_lines or edit.new.lines, default=0)
-            why = f"it is now {code(edit.new.text(now))}" if now else "it is now empty"
+            why = f"it is now {code(edit.new.masked(now))}" if now else "it is now empty"
             name = f"value of {edit.new.own_name or edit.new.path}"
             yield Sign("change", "", why, edit, edit.old_lines, edit.new_lines, name)
 

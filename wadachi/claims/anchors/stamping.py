@@ -315,4 +315,4 @@ def _advice(stamper: Stamper, anchors: Sequence[Anchor], quote: str) -> str:
     _, line, excerpt = max(nearest, key=lambda found: found[0], default=(0, 0, None))
     if not (line and excerpt):
         return "Copy it from the code as it is now."
-    return f"The nearest line is {excerpt.path}:{line}: {excerpt.text(line)}"
+    return f"The nearest line is {excerpt.path}:{line}: {excerpt.masked(line)}"
