@@ -118,6 +118,17 @@ def test_a_password_is_found_and_a_placeholder_is_not(place):
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_a_password_is_found_in_a_field_of_several_lines(end):
+    def is_found(place):
+        focus = f"First\n{place.format(VALUE)}\nLast".replace("\n", end)
+        data, _ = new_text("track", "a.md", {"id": "t-1", "state": {"focus": focus}})
+        return VALUE.encode() not in withheld(data)
+
+    tables = ["| User | Password |\n|-|-|\n| a | {} |", "password:\t{}"]
+    assert [place for place in (*PLACES, *tables) if not is_found(place)] == []
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
 @pytest.mark.parametrize("place", PHRASE_PLACES)
 def test_a_labelled_phrase_is_found_whole(place, end):
     assert redacted(place.format(PHRASE) + end) == place.format("[secret]") + end

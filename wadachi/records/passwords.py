@@ -112,7 +112,7 @@ _PLACES = (
         "password",
         r"(?i)(?<!1)passwords?(?: \(\w+\))?"
         r"(?P<sentence>(?:</?t[dh]>|[\s*:=?|>,(\[\]：-]|[\"'`](?!\w)){1,20}+)"
-        rf"{_BOTH_CASES}(?=[\"'`]?[a-z\d!@#%^&+$]++(?![-_/\]]|\.\w)){_VALUE}",
+        rf"{_BOTH_CASES}(?=\\?[\"'`]?[a-z\d!@#%^&+$]++(?![-_/\]]|\.\w)){_VALUE}",
     ),
     _Place(  # an assignment, in most languages and in connection strings
         ":,=,：",
@@ -122,7 +122,7 @@ _PLACES = (
     ),
     _Place(  # an XML element, or a name and its value in XML or YAML
         "</,value",
-        rf"""(?i){_NAME}(?:\\?["'])?(?:(?: \w+="[^"<>]*")*"""
+        rf"""(?i){_NAME}(?:\\?["'])?(?:(?: \w+=\\?"[^"<>]*")*"""
         rf"""(?:><!\[CDATA\[|>(?=[^<>]{{4,300}}</)\s*)"""
         rf"|(?:</\w+>|[,\s])\s{{0,80}}(?:value=|\W?value\W?: *|<value>)){_VALUE}",
         is_labelled=True,
@@ -170,8 +170,10 @@ def may_name_a_password(label: str) -> bool:
 
 def passwords_in(text: str) -> Iterator[tuple[int, int]]:
     """Where each starts and ends. They come in no order, and may overlap."""
-    read = set()
-    for match, name, is_sure in _candidates(text):
+    # Frontmatter and JSON escape white space. Two characters for each escape keep every offset.
+    unescaped = text.replace("\\r\\n", "  \r\n").replace("\\n", "\r\n").replace("\\t", "  ")
+    readings, read = dict.fromkeys((text, unescaped)), set()
+    for match, name, is_sure in (found for one in readings for found in _candidates(one)):
         start, value = match.start("value"), match["value"]
         if not match.groupdict().get("quote"):
             value = value.partition("]]>")[0].rstrip(".,)]}")
@@ -184,7 +186,7 @@ def passwords_in(text: str) -> Iterator[tuple[int, int]]:
 def _end_of(match: re.Match[str], end: int) -> int:
     """A password is judged by its first word, but it runs on to its closing quote or tag."""
     found, text = match.groupdict(), match.string
-    rests = [r"(?:[\w+/=-]|\\[$!#&*])*"]  # Only so much of a word is judged, up to an escape.
+    rests = [r"(?:[\w+/=-]|\\[$!#&*]){0,2000}+"]  # What is judged stops at a length or an escape.
     if quote := re.escape(found.get("quote") or found.get("opening") or ""):
         rests.insert(0, rf"(?:''(?=\w)|(?!{quote})\\?.){{0,500}}+(?={quote}(?!\w))")
     elif text.endswith(">", 0, match.start("value")):
