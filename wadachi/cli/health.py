@@ -44,8 +44,18 @@ _SHORT_DIFF = 20  # lines
 def doctor_command(app: App, **given: Any) -> int:
     """List what needs attention, worst first, each with its fix."""
     report = app.store.doctor(**given)
-    app.emit(redacted_in(report.to_json()) if app.as_json else {}, _report_lines(report))
+    app.emit(_masked(report) if app.as_json else {}, _report_lines(report))
     return int(not report.ok)
+
+
+def _masked(report: "Report") -> dict[str, Any]:
+    """An optional list may name every record, and only its titles are what people wrote."""
+    return {
+        key: [one | {"title": redacted_in(one["title"])} for one in value]
+        if key in _OPTIONAL
+        else redacted_in(value)
+        for key, value in report.to_json().items()
+    }
 
 
 def _report_lines(report: "Report") -> Iterator[str]:
@@ -67,7 +77,7 @@ def _report_lines(report: "Report") -> Iterator[str]:
             yield "  See `wadachi drift ID` first."
     if report.non_canonical:
         counts = (f"{label} ({count})" for label, count in report.non_canonical.items())
-        yield f"Relations of your own: {', '.join(counts)}"
+        yield redacted_in(f"Relations of your own: {', '.join(counts)}")
     if report.graph_rebuild_recommended:
         optional.append("`wadachi graph rebuild` renews the inferred links")
     if optional:
