@@ -92,6 +92,27 @@ FILES = {
         [{"billing": None, "search/search.conf": SEARCH.replace("search", "s")}],
         None,
     ),
+    "its twin's, while a part of it stays": (
+        BILLING,
+        [{"billing/settings.py": None, "search/settings.py": SEARCH}],
+        None,
+    ),
+    "its twin's, in the same folder": (
+        {"conf/billing.py": SETTINGS},
+        [{"conf/billing.py": None, "conf/search.py": SEARCH}],
+        None,
+    ),
+    "moved down, while its folder stays": (
+        BILLING,
+        [{"billing/settings.py": None, "billing/conf/settings.py": f"{SETTINGS}PORT = 1\n"}],
+        "billing/conf/settings.py",
+    ),
+    "renamed with its function": (
+        {"a/clean.py": CLEAN + STRANGER},
+        [{"a/clean.py": None, "a/tidy.py": CLEAN.replace("clean", "tidy") + STRANGER}],
+        "a/tidy.py",
+    ),
+    "made into a text": ({"a/run.sh": SCRIPT}, [{"a/run.sh": None, "a/run.txt": SCRIPT}], None),
     "a package of one file": (
         {"billing/run.sh": SCRIPT},
         [{"billing": None, "pay/run.sh": f"{SCRIPT}echo done\n"}],
@@ -137,6 +158,24 @@ def test_no_kind_of_anchor_is_pointed_at_a_twin_service(repo, store, remember, s
     assert store.get(record.id).anchors == record.anchors
 
 
+MAIN = "def main():\n    args = parse()\n    migrate(args)\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "left", "new"),
+    [
+        ("TIMEOUT", SETTINGS, SETTINGS.replace("TIMEOUT = 5\n", ""), SEARCH),
+        ("main", MAIN, "", MAIN.replace("migrate", "serve")),
+    ],
+)
+def test_a_symbol_is_not_pointed_at_a_namesake(repo, store, remember, name, old, left, new):
+    change(repo, {"billing.py": old})
+    record = remember("It holds", anchors=[f"billing.py::{name}"])
+    change(repo, {}, {"billing.py": left, "search.py": new})
+    assert not store.audit(fix=True).ok
+    assert store.get(record.id).anchors == record.anchors
+
+
 KEEPS_CASE = CLEAN.replace(".lower()", "")
 CALLS = CLEAN.replace("name.lower()", "fold(name)")
 FOLD = "def fold(text):\n    return text.lower()\n"
@@ -162,6 +201,11 @@ PIECES = {
     "a stranger has its line": (
         "name.lower()",
         [{"a.py": KEEPS_CASE, "b.py": "def tag(name):\n    seen(name)\n    return name.lower()\n"}],
+        None,
+    ),
+    "a stranger in its file has its line": (
+        "name.lower()",
+        [{"a.py": f"{KEEPS_CASE}def tag(name):\n    seen(name)\n    return name.lower()\n"}],
         None,
     ),
     "a stranger in its file": (".lower()", [{"a.py": KEEPS_CASE + STRANGER}], None),
@@ -208,6 +252,8 @@ def test_a_shallow_clone_cannot_tell_a_move_from_a_copy(repo, remember, spec):
         ("Run `pnpm lint`.", "Run `pnpm run audit`."),
         ("```sh\nbin/run.sh --all\n```", "```sh\n./run.sh --all\n```"),
         ("Run `node bin/job.js`.", None),
+        ("Run `node -r dotenv/config bin/job.js`.", None),
+        ("The folder `bin/` has `job.js`.", "The folder `bin/` has `job.ts`."),
         ("See `bin/job.js`.", "See `bin/job.ts`."),
         ("`bin/run.sh` is now `run.sh`, and `bin/job.js` is now `bin/job.ts`.", None),
         ("- Before: `bin/job.js`\n- After: `bin/job.ts`", None),
@@ -225,6 +271,19 @@ def test_a_fix_writes_nothing_that_is_false_or_cannot_run(repo, store, text, men
     change(repo, moved | {"package.json": renamed})
     store.audit(fix=True)
     assert repo.read("AGENTS.md") == (mended or text)
+
+
+@pytest.mark.parametrize(
+    ("text", "before", "after"),
+    [
+        ("`bin/` has `run.sh`.", {"bin/run.sh": SCRIPT}, {"bin/run.sh": None, "a/go.sh": SCRIPT}),
+        ("Run `just ship`.", {"justfile": "ship:\n  up\n"}, {"justfile": "release tag:\n  up\n"}),
+        ("Get Node 18 with `nvm use 18`.", {".nvmrc": "18\n"}, {".nvmrc": "20\n"}),
+    ],
+)
+def test_a_line_that_a_new_name_would_not_make_true_stays_broken(repo, store, text, before, after):
+    change(repo, before | {"AGENTS.md": text, "bin/other.txt": "other\n"}, after)
+    assert not store.audit(fix=True).ok and repo.read("AGENTS.md") == text
 
 
 def test_a_folder_whose_files_went_different_ways_is_not_mended(repo, store):

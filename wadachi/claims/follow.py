@@ -5,6 +5,7 @@ and be the only candidate. Boilerplate that looks alike, a retired copy and a fi
 new place. Anything less is a guess, which may be shown and is never applied.
 """
 
+import os
 import posixpath
 import re
 from collections import Counter, defaultdict
@@ -26,15 +27,19 @@ _VERSIONS_PARSED = _VERSIONS_KEPT = 100
 _FILES_READ = 1000  # of one change, the nearest first
 _FEW = 100  # the most new files that a deleted one is compared with
 _PEERS = 10
+_SHORT = 600  # bytes
 # These are shares of a file's text, in percent. Under a new name it must keep more of it.
 _ALIKE, _ALIKE_UNDER_NEW_NAME, _SAME = 50, 70, 100
 _SET_ASIDE = re.compile(
     r"(?<![a-z])(?:old|bak|backup|orig|archived?|attic|deprecated|obsolete|retired|legacy|unused"
-    r"|disabled|example|sample|fake|mock)(?=s?(?![a-z]))|~$"
+    r"|disabled|example|sample|fake|mock|trash|graveyard|defunct|outdated|removed|previous"
+    r"|bkp|do.?not.?use)(?=s?(?![a-z]))|~$"
 )
 _IN_EVERY_SERVICE = {
     *("settings", "config", "conf", "configuration", "constants", "env", "readme"),
     *("main", "app", "server", "manage", "wsgi", "setup", "__init__"),
+    *("dockerfile", "makefile", "package", "pyproject", "requirements", "tsconfig", "cargo"),
+    *("values", "deployment", "application", "appsettings", "docker-compose"),
 }
 _FAMILIES = (
     {".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".inl"},
@@ -98,7 +103,9 @@ def is_aside(old: str, new: str) -> bool:
     """Whether the new place is for tests, examples or retired code, and the old one was not."""
     before, after = old.partition("::")[0], new.partition("::")[0]
     has_gained_suffix = posixpath.basename(after).startswith(f"{posixpath.basename(before)}.")
-    return has_gained_suffix or is_test(after) > is_test(before) or bool(_marks(new) - _marks(old))
+    is_disarmed = is_source(before) and after.endswith((".txt", ".off", "_off"))
+    is_marked = is_test(after) > is_test(before) or bool(_marks(new) - _marks(old))
+    return has_gained_suffix or is_disarmed or is_marked
 
 
 def _marks(spec: str) -> set[str]:
@@ -266,17 +273,21 @@ class Follower:
         old, new = self._read([deleted.olds[0], changes[to].new])
         own = set(_lines(old)).difference(*(_lines(data) for _, data in self._tree.contents(peers)))
         kept = own.intersection(_lines(new))
-        return not peers or 2 * len(kept) >= len(own) > 0
+        is_its_own = not peers or 2 * len(kept) >= len(own) > 0
+        return is_its_own and not _are_twins(_name(deleted.path), old, _name(to), new)
 
     def _is_in_another_project(self, commit: str, path: str, to: str) -> bool:
-        """Whether a folder was deleted, and the new file is only its counterpart in another.
+        """Whether the new file is only the old one's counterpart in another folder.
 
         Services and packages resemble each other in a few files, such as their settings.
         """
         old, new = path.split("/")[:-1], to.split("/")[:-1]
         while old and new and old[-1] == new[-1]:
             old, new = old[:-1], new[:-1]
-        if not (old and new) or self.present.has("/".join(old)):
+        if not (old and new):
+            return False
+        # While the old folder stays, only what every service has is in doubt, and only next door.
+        if self.present.has("/".join(old)) and not (old[:-1] == new[:-1] and _is_stock(path)):
             return False
         if _name(to) not in (_name(path), _name(path).replace(old[-1], new[-1])):
             return False
@@ -342,12 +353,14 @@ class Follower:
             (text,) = self._read([self._changes(file.commit)[file.to].new])
             home = FileEdit(file.to, home.old, text)
             others = [other for other in others if other.path != file.to]
+        twins = {f.path for f in others if _are_twins(piece.path, home.old, f.path, f.new)}
         guess = None
         for found in piece.successors(home, others):
             live = [
                 new
                 for new, is_evident in found
                 if is_evident
+                and new.path not in twins
                 and not is_aside(piece.spec, new.spec)
                 and not self._is_in_another_project(removal.commit, piece.path, new.path)
             ]
@@ -446,9 +459,22 @@ def _was_empty(change: Change) -> bool:
     return change.olds[0].startswith(("e69de29bb2d1", "473a0f4c3be8"))
 
 
+def _are_twins(name: str, old: bytes, other: str, new: bytes) -> bool:
+    """Whether two short files of settings are one template, with each one's name in it."""
+    if len(old) > _SHORT or re.search(rb"\b(?:def|fn|func?|function|class|interface) ", old):
+        return False  # A file of definitions is often renamed along with one of them.
+    was, now = (set(re.findall(rb"[a-z]{3,}", os.fsencode(n).lower())) for n in (name, other))
+    has_lost = any(old.lower().count(word) > new.lower().count(word) for word in was - now)
+    has_gained = any(new.lower().count(word) > old.lower().count(word) for word in now - was)
+    return has_lost and has_gained and _likeness(old, new) >= _ALIKE
+
+
 def _is_boilerplate(path: str) -> bool:
-    stem = _name(path).partition(".")[0].lower()
-    return stem in _IN_EVERY_SERVICE or not (is_source(path) or is_page(path))
+    return _is_stock(path) or not (is_source(path) or is_page(path))
+
+
+def _is_stock(path: str) -> bool:
+    return _name(path).lstrip(".").partition(".")[0].lower() in _IN_EVERY_SERVICE
 
 
 def _name(path: str) -> str:

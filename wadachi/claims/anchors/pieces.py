@@ -23,6 +23,7 @@ _TELLING_SIZE = 7
 _EDITED_SIZE = 20
 _ALIKE = 0.8
 _ALIKE_IN_NAME = 0.5
+_IN_EVERY_FILE = ("main", "run", "init", "setup", "handler", "usage")  # Such a name is no evidence.
 _EMPTY_BODIES = (" pass", " . . .", " { }")
 _CANDIDATES = 50
 _LONG = 1000  # Beyond this many words, a rough comparison has to do.
@@ -114,10 +115,11 @@ class SymbolAt(NamedTuple):
             yield [(self._as(home.path, symbol), True)]
         words = _own_words(old, was)
         theirs = {f.path: _own_words(self.parse(f.path, f.new), s) for f, s in namesakes.items()}
+        least = _ALIKE if self.name.lower() in _IN_EVERY_FILE else _ALIKE_IN_NAME
         yield [
             (self._replace(path=path), True)
             for path, own in theirs.items()
-            if SequenceMatcher(None, words, own).quick_ratio() >= _ALIKE_IN_NAME
+            if SequenceMatcher(None, words, own).quick_ratio() >= least
         ]
         if not left.may_hide(self.name):
             alike = list(self._renamed_elsewhere(old, was, others))
@@ -181,6 +183,7 @@ class QuoteAt(NamedTuple):
         is_telling = len({term for word in words for term in terms_in(word)}) >= _TELLING_QUOTE
         rest = left.find_again(self.name)[:1] if self.name else []
         used = {word.text for word in left.words(rest[0] if rest else None)}
+        was_cut_out = bool(rest) and self._context(old, here[0]) <= used  # Its line is still there.
         found: dict[Self, bool] = {}
         for file in (file for file in (home, *others) if self.may_be_in(file.new)):
             then = old if file is home else self.parse(file.path, file.old)
@@ -192,7 +195,7 @@ class QuoteAt(NamedTuple):
             for span in spans:
                 if (name := symbol_around(now, span)) not in had or (name is None and not rest):
                     is_used = bool(name and (rest or file is not home) and own_name(name) in used)
-                    is_only = file is home and had.total() == len(here)
+                    is_only = file is home and had.total() == len(here) and not was_cut_out
                     came_along = self._came_along(old, here[0], now, span, is_only=is_only)
                     place = self._replace(path=file.path, name=name)
                     found[place] = found.get(place) or is_telling or is_used or came_along

@@ -14,7 +14,7 @@ from functools import cache, partial
 from typing import Generic, NamedTuple, Self, TypeVar
 
 from wadachi.claims.follow import FileEdit, Follower
-from wadachi.claims.prose.documents import Reference, site_of
+from wadachi.claims.prose.documents import Reference, line_end, site_of
 
 SAME, ALIKE = 1.0, 0.75  # of two definitions' words, for one to be the other under a new name
 _FEWEST_WORDS = 5  # Any two shorter definitions of a symbol look alike.
@@ -50,6 +50,7 @@ class Judge:
         self._follower, self._present = follower, follower.present
         self._history, self._tree = follower.history, follower.history.tree
         self._site_of = cache(partial(site_of, paths=self._tree.paths))
+        self._lines = cache(self._read_lines)
 
     def _folders(self, reference: Reference) -> list[str]:
         """Where a reference may start from, likeliest first."""
@@ -61,9 +62,16 @@ class Judge:
 
     def _is_said_nearby(self, reference: Reference, words: str) -> bool:
         """Whether the document's path, or the lines around the reference, match an expression."""
-        lines = self._text(reference.document).split("\n")
+        lines = self._lines(reference.document)
         nearby = lines[max(reference.line - _LINES_NEARBY, 0) : reference.line + _LINES_NEARBY]
         return bool(re.search(words, " ".join([reference.document, *nearby]), re.IGNORECASE))
+
+    def _line_of(self, reference: Reference) -> str:
+        return "".join(self._lines(reference.document)[reference.line - 1 : reference.line])
+
+    def _read_lines(self, document: str) -> list[str]:
+        text = self._text(document).removeprefix("\ufeff")
+        return text.split(line_end(text))
 
     def _text(self, path: str) -> str:
         return "".join(data.decode(errors="replace") for _, data in self._tree.contents([path]))

@@ -99,11 +99,12 @@ def make(path: str, text: str) -> Targets:
 
 
 def just(path: str, text: str) -> Targets:
-    recipes = _blocks(text, r"@?(?P<name>[\w-]+)(?:[ \t][^:\n]*)?:(?!=)")
+    """A recipe's parameters count as its body, since a command that lacks one doesn't run."""
+    recipes = _blocks(text, r"@?(?P<name>[\w-]+)(?P<takes>(?:[ \t][^:\n]*)?):(?!=)")
     others = re.findall(r"(?m)^(?:alias|mod\??) +([\w-]+)", text)
     for name, file in re.findall(r"(?m)^(?:mod|import)\?? +([\w-]*) *(?:['\"](.+)['\"])?", text):
         others.append(f"{INCLUDES}{name and f'{name}::'} {file or name}")
-    return dict.fromkeys(others, "") | {found["name"]: body for found, body in recipes}
+    return dict.fromkeys(others, "") | {one["name"]: one["takes"] + body for one, body in recipes}
 
 
 def task(path: str, text: str) -> Targets:

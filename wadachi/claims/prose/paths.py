@@ -26,7 +26,10 @@ _MADE_UP = (
     r"(?i)name|specific|example|sample|(?<![a-z])(?:foo|my|new|some|your|x+|to)(?![a-z])|^\.\w|\["
 )
 _SPELLED_IN_CODE = rb"[\"'`/]NAME[\"'`]"
-_INTERPRETER = r"\b(?:python[\d.]*|node|bash|z?sh|source|ruby|perl|php|pwsh|run)(?: -\S+)*"
+_INTERPRETER = (
+    r"(?:\b(?:python[\d.]*|node|bash|z?sh|source|ruby|perl|php|pwsh|run)|(?<![^\s`])\.)"
+    r"(?: -\S+(?: [^\s`-][^\s`]*)?)*"
+)
 _SCRIPTS = (".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd")
 # A skill in no agent's own folder, and the manuals of any skill, may be written for any project.
 _PORTABLE_SKILL = r"(?!(?:.*/)?\..*/SKILL\.md$)(?:[^/]+/)*?skills/[^/]+/"
@@ -255,9 +258,13 @@ class Paths(Judge):
         """The new path, in a form that still runs where the old one did."""
         if (new := _respelled(reference, place, now)) is None or reference.is_link:
             return new
-        is_run = re.search(rf"{_INTERPRETER} {re.escape(reference.text)}", reference.wording)
+        before = self._line_of(reference)[: reference.column][-200:]
+        is_run = re.search(rf"{_INTERPRETER} [\"']?$", before)
         if is_run and posixpath.splitext(place)[1] != posixpath.splitext(now)[1]:
             return None
+        folder = rf"(?<![\w.-]){re.escape(posixpath.dirname(place))}/(?![\w.-])"
+        if "/" in new and "/" not in reference.text and self._is_said_nearby(reference, folder):
+            return None  # The text would go on placing it in the folder that it left.
         is_bare = "/" in reference.text and "/" not in new  # A shell would look for it on its PATH.
         is_program = is_bare and (now.endswith(_SCRIPTS) or self._text(now).startswith("#!"))
         return f"./{new}" if is_program else new

@@ -275,7 +275,10 @@ class Manifests(NameJudge[_Target]):
         is_pin = re.search(r"(?:^|/)(?:\.|mise|rust-toolchain)[^/]*$", name.path)
         is_unclear = len(set(given.values())) > 1 and bool(is_pin or len(name.homes) > 2)
         remark, is_library = f"see {name.path}", reference.is_tentative
-        return Loss(commit, "was changed to", now, now, remark, is_unclear, is_library)
+        # A line that gives the number again, as in `nvm use 18`, would contradict itself.
+        numbers = re.findall(rf"(?<![\d.]){re.escape(old)}(?!\d)", self._line_of(reference))
+        new = now if len(numbers) < 2 else None
+        return Loss(commit, "was changed to", now, new, remark, is_unclear, is_library)
 
     def _respelled(self, reference: Reference, old: str, heir: _Target) -> str | None:
         """The same link or command for another name. Only a few of npm's scripts need no `run`."""
