@@ -72,6 +72,14 @@ def test_each_quote_is_a_claim_of_its_own(paying):
     assert sorted(texts(paying.store.audit())) == ["amount * 100", "retries=0"]
 
 
+def test_every_command_names_each_broken_quote(paying):
+    paying.write("src/pay.py", PAY.replace("=0", "=3").replace("100", "10"))
+    assert texts(paying.store.audit()) == [r.text for r in paying.store.review()[0].reasons]
+    for command in (["drift"], ["show", "decision:1"], ["review"], ["doctor"]):
+        said = paying.call("wadachi", *command).stdout
+        assert "quoted `retries=0`" in said and "quoted `amount * 100`" in said
+
+
 def test_renaming_a_broken_text_breaks_nothing_but_reviving_a_record_does(paying):
     paying.write("AGENTS.md", "# Notes\n\nThe loop is in `src/worker.py`.\n")
     paying.commit()

@@ -12,7 +12,7 @@ from wadachi.claims.prose.source_text import identifiers
 from wadachi.claims.scope import Scope, history_remedy
 from wadachi.errors import Unreadable
 from wadachi.records.anchor_spec import covers, spec_of
-from wadachi.records.model import Anchor, Record, quotes_of, with_quotes
+from wadachi.records.model import Anchor, Record
 from wadachi.storage import files
 from wadachi.storage.cache.view import CURRENT, View
 from wadachi.storage.git import log
@@ -166,24 +166,12 @@ def _findings(tree: Snapshot, claims: Iterable[Claim]) -> Iterator[tuple[Finding
         if verdict.state == "unknown" and claims_to_hold(one.record):
             yield _unchecked(tree, one), one
         elif verdict.is_alarm or (verdict.grade and verdict.state != "moved"):
-            yield from ((own.graded_finding(), own) for own in (one, *_other_quotes(tree, one)))
+            yield from ((own.graded_finding(), own) for own in one.by_quote())
         # An alarm with nothing behind it says that there was no stamped code to compare with.
         is_blind = verdict.grade == "suspect" and not (verdict.evidence or verdict.subject)
         if is_blind and tree.git.is_incomplete:
             ways = [history_remedy(tree.git)]
             yield one.finding("unchecked", "unknown", verdict.why, ways), one
-
-
-def _other_quotes(tree: Snapshot, one: Claim) -> Iterator[Claim]:
-    """A verdict tells only of the worst quote, but each quote is a claim of its own."""
-    record, anchor, verdict = one
-    quotes = [quote for quote in quotes_of(anchor) if quote != verdict.subject]
-    if verdict.is_alarm and len(quotes_of(anchor)) > 1 and verdict.state != "missing":
-        alone = Record(**vars(record))
-        alone.anchors = [with_quotes(anchor, [quote]) for quote in quotes]
-        for quote, (_, _, own) in zip(quotes, claims_of(tree, [alone]), strict=True):
-            if own.is_alarm and own.subject == quote:
-                yield Claim(record, anchor, own)
 
 
 def _findings_then(scope: Scope, records: list[Record], base: Snapshot) -> Iterator[Finding]:

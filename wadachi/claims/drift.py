@@ -110,7 +110,7 @@ class Explainer(Comparison):
             reason=verdict.account,
             now=spec_of(self._home) if verdict.moved_to else None,
             grade=verdict.grade,
-            evidence=list(verdict.evidence),
+            evidence=[line for own in self._claim.by_quote() for line in own.verdict.evidence],
             remedies=self._claim.remedies if verdict.is_alarm else [],
             approximate=self.exact is None and self.data is not None,
             diff=self.diff(),

@@ -121,9 +121,10 @@ def _reasons(record: Record, written: float, found: Assessment) -> list[Finding]
         flagged = (reason for reason in own if reason.rule == "flagged")
         return [_doubt(record, "superseded", f"superseded{by}"), *flagged]
     on_anchors = (
-        Claim(record, anchor, verdict).graded_finding()
+        claim.graded_finding()
         for anchor, verdict in zip(record.anchors, found.verdicts, strict=False)
         if verdict.is_alarm or (verdict.grade and verdict.state == "changed")
+        for claim in Claim(record, anchor, verdict).by_quote()
     )
     for reason in (*found.references, *on_anchors):  # It has to be seen before it is settled.
         own.append(reason._replace(remedies=[run("drift", record.id), *reason.remedies]))

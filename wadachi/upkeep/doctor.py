@@ -200,7 +200,8 @@ def _on_anchors(scope: Scope) -> Iterator[Finding]:
 def _joined(findings: list[Finding]) -> Finding:
     worst, *others = findings
     details = {**worst.details, "anchors": list(dict.fromkeys(f.anchor for f in findings))}
-    also = "".join(f"; also {text}" for text in dict.fromkeys(finding.text for finding in others))
+    named = (f.text if f.text == f.anchor else f"the quoted `{f.text}`" for f in others)
+    also = "".join(f"; also {text}" for text in dict.fromkeys(named))
     return worst._replace(message=worst.message + also, details=details)
 
 

@@ -14,7 +14,7 @@ from wadachi.claims.anchors.vocabulary import Vocabulary
 from wadachi.claims.follow import Move, is_aside
 from wadachi.claims.settling import noted
 from wadachi.records.anchor_spec import covers, is_glob_anchor, parse_spec, spec_of
-from wadachi.records.model import Anchor, Record, quotes_of
+from wadachi.records.model import Anchor, Record, quotes_of, with_quotes
 from wadachi.storage.cache.memos import CodeAnswer
 from wadachi.storage.git.snapshot import Snapshot, Unread, is_blob
 from wadachi.storage.workspace import Workspace
@@ -29,6 +29,17 @@ class Grader(Judge):
         self.edit = lru_cache(maxsize=16)(Edit)
 
     def graded(self, anchor: Anchor, record: Record) -> Verdict:
+        verdict, quotes = self._by_worst_sign(anchor, record), quotes_of(anchor)
+        if not verdict.is_alarm or len(quotes) < 2 or verdict.state == "missing":
+            return verdict
+        rest = (quote for quote in quotes if quote != verdict.subject)
+        alone = {quote: self._by_worst_sign(with_quotes(anchor, [quote]), record) for quote in rest}
+        return verdict._replace(
+            others=[own for quote, own in alone.items() if own.is_alarm and own.subject == quote],
+            was_sought=any(own.was_sought for own in (verdict, *alone.values())),
+        )
+
+    def _by_worst_sign(self, anchor: Anchor, record: Record) -> Verdict:
         # Records that share a stamped anchor share its state, though not its grade.
         key = json.dumps([None if "blob" in anchor else record.id, anchor])
         if key not in self._states:

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from wadachi.blanks import CODE, SPEC, TEXT
 from wadachi.claims.findings import GRADES, LEVELS, Finding, Grade, Level, Remedy, run
@@ -39,6 +39,7 @@ class Verdict(NamedTuple):
     guess: str | None = None  # What is gone may be there. Nothing is ever repointed to it.
     is_hidden: bool = False  # The state is unknown because something can't be seen or read.
     was_sought: bool = False  # Something left the code, and other files were searched for it.
+    others: Sequence[Sequence[Any]] = ()  # Each is the verdict on a further quote that fails.
 
     @property
     def is_drift(self) -> bool:
@@ -81,7 +82,8 @@ class Verdict(NamedTuple):
         why, home = self.why or self.reason, self.new_spec or self.moved_to
         if home and home not in why:
             why += f", now in {home}"
-        return f"{why}; it may be in {self.guess}" if self.guess else why
+        why += f"; it may be in {self.guess}" if self.guess else ""
+        return "; ".join([why, *(Verdict(*other).why for other in self.others)])
 
 
 FRESH = Verdict("fresh")
@@ -93,6 +95,11 @@ class Claim(NamedTuple):
     record: Record
     anchor: Anchor
     verdict: Verdict
+
+    def by_quote(self) -> list["Claim"]:
+        """Each quote that fails is a claim of its own. The worst comes first."""
+        verdicts = self.verdict._replace(others=()), *(Verdict(*o) for o in self.verdict.others)
+        return [self._replace(verdict=verdict) for verdict in verdicts]
 
     @property
     def remedies(self) -> list[Remedy]:
