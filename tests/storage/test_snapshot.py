@@ -252,11 +252,13 @@ def test_no_setting_or_variable_changes_an_answer(project, home, monkeypatch, va
             list(log.commits(git, ["HEAD"], paths)),
             list(log.commits(git, ["HEAD"], paths, mentioning="move|add")),
             *(log.last_commit(git, "HEAD", paths, text="poll"), log.details(git, [first])),
+            list(log.patches(git, [first])[0].edits()),
         ]
 
     plain = answers()
     with open(home / ".gitconfig", "a") as file:
-        file.write(SETTINGS)
+        file.write(f"{SETTINGS}[core]\nattributesFile = ~/attributes\nbigFileThreshold = 1\n")
+    (home / "attributes").write_text("*.py -diff\n")
     monkeypatch.setenv(f"GIT_{variable}_PATHSPECS", "1")
     for name in ("GIT_EXTERNAL_DIFF", "GIT_CONFIG", "GIT_DIFF_OPTS", "LANGUAGE"):
         monkeypatch.setenv(name, "de")
@@ -279,6 +281,33 @@ def test_a_git_that_fails_is_an_error_and_not_an_empty_answer(project):
     ):
         with pytest.raises(GitError, match="bad config"):
             question()
+
+
+@pytest.mark.parametrize("failure", ["exit 128", "kill -9 $$"])
+def test_no_file_counts_as_absent_because_git_died(project, tmp_path, monkeypatch, failure):
+    fake = tmp_path / "bin" / "git"
+    fake.parent.mkdir()
+    fake.write_text(f'#!/bin/sh\ncase "$*" in *cat-file*) {failure};; esac\n')
+    fake.chmod(0o755)
+    git = working(project).git
+    monkeypatch.setenv("PATH", str(fake.parent))
+    with pytest.raises(GitError, match="cat-file"):
+        git.at(git.repo.root).blob("HEAD:src/worker.py")
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_a_remembered_answer_sees_a_change_that_git_overlooks(repo, flag):
+    def memos():
+        return CodeMemos(working(repo).workspace)
+
+    def remember():
+        memos().answer("key", "question", lambda: CodeAnswer(1, None))
+        return memos().recall({"key": "question"})
+
+    repo.git("update-index", flag, "src/worker.py")
+    assert eventually(remember)
+    repo.write("src/worker.py", "changed = True\n")
+    assert not memos().recall({"key": "question"})
 
 
 def test_history_is_empty_before_the_first_commit(tmp_path):

@@ -124,7 +124,11 @@ class CodeMemos:
 
     @cached_property
     def _tree(self) -> str | None:
-        return self._changes_in(self._workspace.git, "", self._workspace.layout.store)
+        git, store = self._workspace.git, self._workspace.layout.store
+        index = self._state(os.path.join(self._repo.git_dir, "index"))
+        unwatched = self._memos.answer("unwatched", index, lambda: git.unwatched(store))
+        states = [self._changes_in(git, "", store), *map(self._state, unwatched)]
+        return None if None in states else digest(ascii(states))
 
     def _changes_in(self, git: "Git", prefix: str, store: str = "") -> str | None:
         """The state of all that differs from HEAD outside the store, in submodules too."""

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from typing import Literal
 
 from wadachi.errors import GitError
-from wadachi.storage.git.program import among, lines
+from wadachi.storage.git.program import AS_TEXT, among, lines
 from wadachi.storage.git.runner import Git
 from wadachi.value import NamedTuple
 
@@ -289,7 +289,7 @@ def texts_around(git: Git, found: Iterable[Patch]) -> list[str]:
 
 def _patches(git: Git, *options: str, request: Iterable[str] = ()) -> list[Patch] | None:
     """It is None if the clone lacks a file that git needs."""
-    result = git.attempt(*_PATCH_LOG, *options, input=lines(request), env=_BUFFERED)
+    result = git.attempt(*AS_TEXT, *_PATCH_LOG, *options, input=lines(request), env=_BUFFERED)
     if result.code and re.search(_LACKS_A_FILE, result.err):
         return None
     git.require_success(result, _LOG)

@@ -37,6 +37,8 @@ _PLUMBING = (
     *("-c", "log.showSignature=false", "-c", "log.follow=false"),
     *("-c", "submodule.recurse=false", "-c", f"diff.orderFile={os.devnull}"),
 )
+# These settings could make git take any file for binary, and leave it out of a search or a diff.
+AS_TEXT = ("-c", f"core.attributesFile={os.devnull}", "-c", "core.bigFileThreshold=512m")
 # Before 2.39.4, only a ban on every protocol stops a partial clone from fetching what it lacks.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"}
 
@@ -193,9 +195,8 @@ class BlobReader:
                     done += 1
                     yield _next_object(answers, self._kind)
             except EOFError:  # Git stops at each object that is damaged or was never fetched.
-                self.close()
+                self._require_a_working_git(is_first=not has_stopped)
                 if not has_stopped:
-                    self._git.require_access()
                     lacking, has_stopped = self._lacking(wanted[done:]), True
                     wanted = ["" if name in lacking else name for name in wanted]
                 yield None
@@ -205,6 +206,16 @@ class BlobReader:
             with self._process as process:
                 process.kill()
         self._process = None
+
+    def _require_a_working_git(self, *, is_first: bool) -> None:
+        """An object doesn't count as absent if git was killed, or can't read any object."""
+        assert self._process
+        code, git = self._process.wait(), self._git
+        self.close()
+        if code < 0:
+            git.require_success(Result(code, b"", f"it was ended by signal {-code}"), ["cat-file"])
+        if is_first and git.repo.root != git.repo.git_dir:  # The journal looks for its own damage.
+            git.run("cat-file", "--batch")
 
     def _ask(self, names: list[str]) -> IO[bytes]:
         git = self._process or self._git._start(("cat-file", "--batch"), subprocess.DEVNULL)

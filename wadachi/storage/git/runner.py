@@ -219,6 +219,12 @@ class Git(Program):
     def tracked(self, paths: Iterable[str] = (), *, outside: str = "") -> list[str]:
         return list(self.listing(paths, outside=outside, untracked=False))
 
+    def unwatched(self, outside: str) -> list[str]:
+        """The files on disk whose changes `status` overlooks, as after `--assume-unchanged`."""
+        rows = self.fields(*among(["ls-files", "-z", "-v"], (), outside))
+        flagged = (row[2:] for row in rows if row[0] in "hsS")
+        return [path for path in flagged if os.path.lexists(f"{self.repo.root}/{path}")]
+
     def untracked(self, paths: Iterable[str] = (), *, ignored: bool = False) -> list[str]:
         """The untracked files that git doesn't ignore, or else those that it does."""
         options = ("--others", "--ignored") if ignored else ("--others",)

@@ -15,7 +15,7 @@ from wadachi.storage import files
 from wadachi.storage.cache.view import View
 from wadachi.storage.git import log
 from wadachi.storage.git.log import UNCOMMITTED, Change
-from wadachi.storage.git.program import among
+from wadachi.storage.git.program import AS_TEXT, among
 from wadachi.storage.git.runner import FOLDER, LINK, SUBMODULE, Git, TreeFile
 
 if TYPE_CHECKING:
@@ -212,7 +212,7 @@ class Snapshot:
         command += ["-w"] if whole_words else []
         command += (word for text in texts for word in ("-e", text))
         command.append(self.commit or ("--cached" if self.is_index else "--untracked"))
-        result = self.git.attempt(*among(command, (), outside=self._store))
+        result = self.git.attempt(*AS_TEXT, *among(command, (), outside=self._store))
         if result.code > 1 and not (self.commit and self.git.is_partial):
             self.git.require_success(result, command)
         found = os.fsdecode(result.out).split("\0")[:-1]
