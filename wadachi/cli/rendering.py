@@ -12,7 +12,7 @@ from wadachi.cli.terminal import Styled, join, style, table
 from wadachi.recall.hits import Hit, assessed, byline, hit_marks, marks, state_lines
 from wadachi.records.anchor_spec import spec_of
 from wadachi.records.model import Anchor, Record, headline, quotes_of
-from wadachi.records.types import CONFIRMED, own_facts, shown_type
+from wadachi.records.types import CONFIRMED, own_facts
 from wadachi.value import Json
 
 if TYPE_CHECKING:
@@ -25,10 +25,9 @@ _GRADE_COLOURS = {"broken": "red", "suspect": "yellow"}
 def row(record: Record, notes: Sequence[str] | None = None, title: str = "") -> list[str]:
     notes = marks(record) if notes is None else notes
     noted = style(f"[{', '.join(notes)}]" if notes else "", "yellow")
-    handle = shown_type(record.type) + record.handle.removeprefix(record.type)
     return [
         style(record.id, "cyan"),
-        style(handle, dim=True),
+        style(record.shown_handle, dim=True),
         join(title or headline(record.title), noted),
     ]
 

@@ -99,7 +99,7 @@ def _urgency(found: Finding) -> tuple[int, bool]:
 
 def _about(record: Record, found: Finding, line: int = 1) -> Finding:
     """The finding, placed in its record. A file that is gone has no line."""
-    handle = record.id if record.handle == record.type else record.handle  # It has no number yet.
+    handle = record.shown_handle if ":" in record.handle else record.id  # It has no number yet.
     found = found._replace(details={**found.details, "handle": handle})
     return found._replace(document=record.path, line=line, id=record.id, title=record.title)
 

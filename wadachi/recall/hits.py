@@ -134,7 +134,7 @@ def hit_marks(hit: Hit) -> list[str]:
 def pointer(record: Record, notes: Sequence[str]) -> str:
     """The record on one line: its id, handle, title and `notes`."""
     title = headline(" ".join(record.title.split()))
-    return marked(f"{record.id} {record.handle} {title}", notes)
+    return marked(f"{record.id} {record.shown_handle} {title}", notes)
 
 
 def marked(line: str, notes: Sequence[str]) -> str:

@@ -70,6 +70,11 @@ class Record(Value):
             return f"track:{self.fields['name']}"
         return self.type if self.number is None else f"{self.type}:{self.number}"
 
+    @property
+    def shown_handle(self) -> str:
+        """The handle in the words of help and messages, which every command reads too."""
+        return f"hand-off:{self.fields['name']}" if self.type == "track" else self.handle
+
     def to_json(self) -> Json:
         flat = dict(vars(self))
         flat.update(flat.pop("fields"))

@@ -29,7 +29,7 @@ def create(
     change = new_record(type_name, given, force=force)
     with transaction(workspace) as tx:
         record = create_in(tx, change)
-        tx.message = f"Add {record.handle}"
+        tx.message = f"Add {record.shown_handle}"
     anchoring.suggest_anchors(tx, record, change.anchors or ())
     return tx.result(record)
 
@@ -141,7 +141,7 @@ def _update_in(tx: Transaction, record: Record, change: Change) -> Record:
         parts = ("bad", "good", "require") if values.get("on") == "file" else CHECK_PARTS
         values = {name: read_value(FIELDS["pattern"][name], None) for name in parts} | values
     updated = _settled_rule(tx, tx.edit(record, values), values)
-    tx.message = f"Update {updated.handle} ({', '.join(values)})"
+    tx.message = f"Update {updated.shown_handle} ({', '.join(values)})"
     return updated
 
 
@@ -326,7 +326,7 @@ def delete(workspace: Workspace, ref: str, type_name: str | None = None) -> Reco
         record = workspace.record(tx.view, ref, type_name)
         pointing = {edge.stated_by for edge in tx.view.edges_of([record.id])} - {record.id}
         tx.put(record.path, None, record.id)
-        tx.message = f"Delete {record.handle}"
+        tx.message = f"Delete {record.shown_handle}"
     if pointing:
         workspace.warn(f"Still pointing at {record.id}: {', '.join(sorted(pointing)[:10])}.")
     return record
@@ -349,7 +349,7 @@ def replace_text(workspace: Workspace, path: str, old: bytes, new: bytes) -> Rec
             raise after.flaws[0]
     except Unreadable as error:
         raise Unreadable(f"Line {error.line} can't be read: {error.message}.", error.line) from None
-    with transaction(workspace, f"Edit {after.record.handle}") as tx:
+    with transaction(workspace, f"Edit {after.record.shown_handle}") as tx:
         if tx.content(path) != old:
             message = f"{path} changed while it was being edited."
             raise WadachiError(message, code="changed_meanwhile")

@@ -74,7 +74,7 @@ def revert(workspace: Workspace, ref: str, when: str | None) -> Record:
         record = _bring_back(tx, past.record(row, text), text, subject.id, in_place=True)
         # After parallel edits, the text may combine several versions.
         to = f" to {row.commit_id[:10]}" if row.key in (None, content_key(earlier)) else ""
-        tx.message = f"Revert {record.handle}{to}"
+        tx.message = f"Revert {record.shown_handle}{to}"
     return tx.result(record)
 
 
