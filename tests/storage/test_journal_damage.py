@@ -115,3 +115,12 @@ def test_a_file_in_the_journals_place_is_reported_and_kept(repo, records):
     assert is_reported(repo)
     assert "not a folder" in repo.run("memory", "update", "1", "--title", "Afterwards").stderr
     assert journal.with_name("journal.git.damaged").is_file() and not is_reported(repo)
+
+
+def test_the_users_settings_make_no_damage(repo, records, monkeypatch):
+    repo.git("config", "--global", "fsck.skipList", ".fsck-skip-list")
+    repo.git("config", "--global", "hook.veto.event", "reference-transaction")
+    repo.git("config", "--global", "hook.veto.command", "false")
+    monkeypatch.setenv("GIT_QUARANTINE_PATH", str(repo.root))  # as in a hook that receives a push
+    assert repo.run("memory", "store", "--title", "A", "--content", "B").stderr == ""
+    assert repo.run("recover").stderr == ""

@@ -25,6 +25,7 @@ _LOCATION_VARIABLES = (
     "GIT_COMMON_DIR",
     "GIT_OBJECT_DIRECTORY",
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
 )
 _SWAYING_VARIABLES = (
     *(f"GIT_{kind}_PATHSPECS" for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE")),
@@ -39,6 +40,8 @@ _PLUMBING = (
 )
 # These settings could make git take any file for binary, and leave it out of a search or a diff.
 AS_TEXT = ("-c", f"core.attributesFile={os.devnull}", "-c", "core.bigFileThreshold=512m")
+# A newer git also runs hooks that its settings define, and this one could refuse every write.
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}", "-c", "hook.reference-transaction.enabled=false")
 # Before 2.39.4, only a ban on every protocol stops a partial clone from fetching what it lacks.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "LC_ALL": "C"}
 
@@ -144,7 +147,7 @@ class Program:
     ) -> "subprocess.Popen[bytes]":
         options, extra = (_UTF8, {}) if porcelain else (_PLUMBING, _OFFLINE)
         if self.repo.root == self.repo.git_dir:  # The user's hooks aren't meant for the journal.
-            args = ("-c", f"core.hooksPath={os.devnull}", *args)
+            args = (*_NO_HOOKS, *args)
         try:
             return subprocess.Popen(
                 ["git", *options, *args],

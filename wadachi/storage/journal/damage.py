@@ -48,7 +48,8 @@ def flaws(journal: Journal) -> list[str]:
 def _has_bad_objects(journal: Journal) -> bool:
     """Has git read every object, which takes a while in a long journal."""
     checks = ("fsck", "--no-dangling", "--no-progress")
-    return os.path.isdir(journal.path) and journal.git.attempt(*checks).code != 0
+    unset = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}  # `fsck.*` could fail it.
+    return os.path.isdir(journal.path) and journal.git.attempt(*checks, env=unset).code != 0
 
 
 def mend(journal: Journal, warn: Callable[[str], None], *, thorough: bool = False) -> bool:
