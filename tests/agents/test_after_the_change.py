@@ -42,6 +42,15 @@ def test_an_edit_that_breaks_a_record_is_told_then_and_once(repo, rule, name):
     assert agent.stop() is None
 
 
+def test_an_edit_that_breaks_two_quotes_is_told_of_both(repo):
+    repo.store.create("decision", title="Count", quotes=["return 1", "return 2"])
+    repo.commit(date="2020-01-01T00:00:00Z")
+    agent = started(repo)
+    repo.replace("src/worker.py", "return 2", "return 8")
+    told = agent.edit("    return 1", "    return 7")
+    assert "`return 1` is now `return 7`" in told and "`return 2` is now `return 8`" in told
+
+
 def test_a_harmless_edit_to_anchored_code_asks_nothing(repo, rule):
     agent = started(repo)
     agent.read()

@@ -10,8 +10,7 @@ from zlib import crc32
 from wadachi import limits
 from wadachi.agents.events import content_of
 from wadachi.agents.session import Session
-from wadachi.claims.findings import UNDO, Finding, by_subject, parted, unjudged_causes
-from wadachi.records.model import headline
+from wadachi.claims.findings import UNDO, Finding, one_for_each_subject, parted, unjudged_causes
 from wadachi.rules.breaches import Edit, checks_in, command_findings, edit_findings
 from wadachi.rules.checks import explanation
 from wadachi.storage.files import text_of
@@ -146,12 +145,12 @@ def made_untrue(session: Session, work: "Work", occasion: str) -> str:
     versions: dict[str | None, str] = {entry.id: entry.key for entry in records.values()}
     keys = [ascii([versions.get(f.id, f.document), f.text, f.grade]) for f in found]
     new, parts = session.once(keys, "found"), []
-    for worst, *_ in by_subject(f for f, key in zip(found, keys, strict=True) if key in new):
+    for worst in one_for_each_subject(f for f, key in zip(found, keys, strict=True) if key in new):
         name = f"{worst.subject} {worst.title or ''}".rstrip()
         # An agent can't work an editor, so it is told which line to change instead.
         by_hand = f"edit line {worst.line} of {worst.document}"
         ways = (w._replace(command=by_hand) if w.action == "edit" else w for w in worst.remedies)
-        head = f"{name} [{worst.grade}]: {headline(worst.message, 300)}"
+        head = f"{name} [{worst.grade}]: {worst.message}"
         parts.append("\n  ".join(map(str, [head, *ways])))
     parts = limits.abridged(parts, _MOST_RECORDS, "`wadachi audit --all` lists {} more.")
     return "\n".join([f"{occasion}, {_UNTRUE}", *parts]) if parts else ""

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
+from wadachi.limits import abridged
 from wadachi.records.model import headline
 from wadachi.records.secrets import redacted, redacted_in
 from wadachi.records.types import counted
@@ -205,6 +206,13 @@ def by_subject(findings: Iterable[Finding]) -> list[list[Finding]]:
     for found in sorted(findings, key=lambda found: (found.rank, not found.anchor)):
         subjects.setdefault(found.subject, []).append(found)
     return list(subjects.values())
+
+
+def one_for_each_subject(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """The worst on each record, which also tells of the rest, since `confirm` settles them all."""
+    for own in by_subject(findings):
+        messages = abridged([headline(found.message, 300) for found in own], 3, "and {} more")
+        yield own[0]._replace(message="; ".join(messages))
 
 
 def new_since(now: Iterable[Finding], before: Iterable[Finding]) -> Iterator[Finding]:

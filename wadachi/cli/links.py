@@ -64,7 +64,7 @@ def add_link(app: App, words: tuple[str, ...], description: str, **flags: str | 
     from wadachi.writing import links
 
     linked = links.add_link(app.workspace, *_triple(words, flags), description)
-    source, target = (f"{end.id} ({end.handle})" for end in (linked.source, linked.target))
+    source, target = (f"{end.id} ({end.shown_handle})" for end in (linked.source, linked.target))
     if linked.rel == "supersedes":
         text = f"{target} is {'now' if linked.changed else 'already'} superseded by {source}."
     else:

@@ -256,7 +256,7 @@ def _record(record: Record, found: Assessment, log: Changelog, html: str) -> Jso
     return shown | {
         "id": redacted(record.id),
         "type": record.type,
-        "handle": record.handle if record.number else redacted(record.handle),
+        "handle": record.handle if record.number else redacted(record.shown_handle),
         "past": record.status in (*HIDDEN_STATUSES, "stale") or is_replaced(record),
         "isGuest": isinstance(record, GuestRecord),
         "grade": found.grade,

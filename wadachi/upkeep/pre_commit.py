@@ -13,7 +13,7 @@ from contextlib import closing
 from itertools import chain
 
 from wadachi.claims.audit import audit_scope, file_findings
-from wadachi.claims.findings import Audit, Finding, by_subject, unjudged_causes
+from wadachi.claims.findings import Audit, Finding, one_for_each_subject, unjudged_causes
 from wadachi.claims.scope import Scope
 from wadachi.errors import NoStore, WadachiError
 from wadachi.integrations import git_hook
@@ -154,7 +154,7 @@ class _Hook(Workspace):
 
 def _on_claims(audit: Audit) -> Iterator[str]:
     """A message for each record or line that is broken or suspect, and one for moved code."""
-    worst = [own[0] for own in by_subject(audit.listed)]
+    worst = list(one_for_each_subject(audit.listed))
     questions = [_question(found, audit.is_change) for found in worst]
     command = "wadachi audit --staged" if audit.is_change else "wadachi audit"
     yield from abridged(questions, _MOST_SHOWN, f"and {{}} more; see `{command}`.")

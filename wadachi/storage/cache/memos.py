@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 # A database whose schema differs is started afresh, so raise `format` if answers change shape.
 MEMOS_TABLE = """CREATE TABLE memos (
-    key TEXT PRIMARY KEY, stamp TEXT, answer TEXT /* format 3 */) WITHOUT ROWID"""
+    key TEXT PRIMARY KEY, stamp TEXT, answer TEXT /* format 4 */) WITHOUT ROWID"""
 T = TypeVar("T")
 _SHARED_REFS = ("packed-refs", "shallow", "reftable/tables.list")
 
