@@ -21,8 +21,9 @@ def repo(repo):
     return quick
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """While playwright runs, it holds the event loop, which other modules' tests need."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("Chromium is not installed")
