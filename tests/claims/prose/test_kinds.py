@@ -180,6 +180,10 @@ def test_other_markups_are_read_and_mended_in_place(site, name, text):
         ("Node 16", ".nvmrc", "V\n", "18 20", None),
         ("Since Go 1.22, loops copy.", "go.mod", "go V\n", "1.22 1.24", None),
         ("Node 18 or 20", ".nvmrc", "V\n", "18 20", None),
+        ("Node 18 is not supported.", ".nvmrc", "V\n", "18 20", None),
+        ("Node 18 doesn't work.", ".nvmrc", "V\n", "18 20", None),
+        ("Never use Node 18.", ".nvmrc", "V\n", "18 20", None),
+        ("Use Node 18, not Bun.", ".nvmrc", "V\n", "18 20", ""),
     ],
 )
 def test_a_version_follows_its_manifest(site, text, path, before, after, now):
@@ -190,6 +194,22 @@ def test_a_version_follows_its_manifest(site, text, path, before, after, now):
     site.commit()
     assert site.audit("--fix")["ok"]
     assert site.read("AGENTS.md") == (text if now is None else now or text.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "command, grade",
+    [
+        ("checkout v1.0 --", "suspect"),
+        ("log -p --", "suspect"),
+        ("restore --source=v1.0", "suspect"),
+        ("checkout --", "broken"),
+        ("add", "broken"),
+    ],
+)
+def test_a_command_that_reads_history_still_works_on_an_old_path(site, command, grade):
+    site.add_files({"AGENTS.md": f"Run `git {command} src/worker.py`."})
+    site.move("src/worker.py", "src/jobs.py")
+    assert graded(site) == [(grade, "src/worker.py")]
 
 
 def test_a_dependency_that_left_is_suspect_in_guides_only(site):

@@ -39,12 +39,15 @@ _VERSION = re.compile(
     r"(?P<number>\d++(?:\.\d+){0,2})(?![\w%]|\.\d)"
 )
 _LANGUAGES = ("python", "go", "node", "ruby", "rust", "elixir", "java", "php", "deno", "bun")
-# Another number can't simply stand in a list of versions, or where one dates a feature.
+# Another number can't simply stand in a list of versions, or where one is ruled out or dates a
+# feature.
 _VERSION_IS_NO_REQUIREMENT = re.compile(
     r"\b(?:since|until|before|after|prior|below|older|earlier|add(?:ed|s)|introduc\w+|new|syntax"
     r"|features?|available|bugs?|chang\w+|dropp?\w*|remov\w+|deprecat\w+|w(?:as|ere)|if|when"
     r"|upgrad\w+|migrat\w+|lacks?|has|semantics)\b"
     r"|(?<!written )(?<!runs )(?<!built )\b(?:in|on|as of|from|not) \W*<here>"
+    r"|\b(?:don.t|not|never|avoid)(?: \w+)? \W*<here>"
+    r"|<here>[*`+]* (?:(?:is|are|does|will) )?(?:not|no longer|unsupported|\w+n['’]t)\b"
     r"|<here>\S* ?(?:[,/–-]|or|and|to|through) ?v?\d"
 )
 _MAY_BE_A_PACKAGE = re.compile(

@@ -42,6 +42,7 @@ _WORKS_ON_THE_PROJECT = (
     r"|make|mypy|node|p?np[mx]|pip3?|pytest|python[\d.]*|rspec|ruby|ruff|source|tsx|uv|vi.*|yarn|\."
 )
 _MAKES_A_CHECKOUT = re.compile(r"\b(?:clone|worktree add) ")
+_READS_HISTORY = re.compile(r"\bgit (?:log|show|checkout [^\s-]\S* --|restore (?:--source|-s))\W")
 _PROGRAM = re.compile(r"[a-z][\w.+-]*|\S*[/\\]\S*|[.\[]+|-.*|[\w-]+\.\w+")  # or a continued line
 _TARGET = re.compile(r"\w[\w:.,/+-]*(?<![.,:])")
 _SUBCOMMAND = r" [a-z][a-z-]+(?![^\s`;|)])"  # A word with a digit is mostly an argument.
@@ -212,6 +213,7 @@ def _in_command(command: shell.Command, line: str) -> Iterator[Reference]:
             if not at or pieces[at - 1][0] not in ("-o", "--output", "--out"):
                 value = piece[0].rpartition("=")[2]
                 for path in path_in(value, piece.end() - len(value)):
+                    path = path._replace(is_sample=True) if _READS_HISTORY.search(line) else path
                     yield path._replace(cue="usage") if is_usage and at else path
 
 
