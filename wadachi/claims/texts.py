@@ -89,7 +89,11 @@ def _findings_then(
     by_path, then = {document.path: document for document in read}, []
     for path, data in base.contents(today):
         own = (r for r in by_path[today[path]].references if (r.document, r.text) in wanted)
-        kept = [r._replace(document=path) for r in own if r.text.encode() in data]
+        kept, seen = [], Counter[str]()
+        for reference in own:  # A mention that the change added has no counterpart there.
+            seen[reference.text] += 1
+            if seen[reference.text] <= data.count(reference.text.encode()):
+                kept.append(reference._replace(document=path))
         then.append(by_path[today[path]]._replace(path=path, references=kept))
     return [f._replace(key=(f"{today[f.document]} {f.text}",)) for f in _judged(base, then)[0]]
 
@@ -284,16 +288,17 @@ class _Change:
     def narrowed(self, read: Sequence[Document]) -> list[Document]:
         """The documents, with only the references that the change wrote or may have broken."""
         edited = (document.path for document in read if document.path in self._diff.changes)
-        olds = {path: old or b"" for path, old, _ in self._diff.texts(edited)}
+        edits = {path: (old or b"", new) for path, old, new in self._diff.texts(edited)}
         return [
             document._replace(references=own)
             for document in read
-            if (own := [r for r in document.references if self._bears_on(r, olds.get(r.document))])
+            if (own := [r for r in document.references if self._bears_on(r, edits.get(r.document))])
         ]
 
-    def _bears_on(self, reference: Reference, old_text: bytes | None) -> bool:
-        kind, name = reference.kind, reference.name
-        is_written = old_text is not None and reference.text.encode() not in old_text
+    def _bears_on(self, reference: Reference, edit: tuple[bytes, bytes] | None) -> bool:
+        kind, name, text = reference.kind, reference.name, reference.text.encode()
+        old, new = edit or (text, text)
+        is_written = text not in old or new.count(text) > old.count(text)
         if kind == "path":
             is_deleted = self._names and (os.path.basename(name) in self._names or is_glob(name))
             return is_written or bool(is_deleted)

@@ -212,6 +212,16 @@ def test_a_command_that_reads_history_still_works_on_an_old_path(site, command, 
     assert graded(site) == [(grade, "src/worker.py")]
 
 
+def test_a_change_answers_for_another_mention_of_what_was_gone_already(site):
+    site.add_files({"AGENTS.md": (text := "Jobs run in `src/worker.py`.\n")})
+    site.move("src/worker.py", "src/jobs.py")
+    site.commit()
+    site.write("AGENTS.md", f"# Guide\n\nAll {text}")
+    assert site.found("--base", "HEAD") == []
+    site.write("AGENTS.md", f"{text}\nRetries are set in `src/worker.py`.\n")
+    assert [found["line"] for found in site.audit("--base", "HEAD")["findings"]] == [3]
+
+
 def test_a_dependency_that_left_is_suspect_in_guides_only(site):
     files = dict.fromkeys(["AGENTS.md", "README.md"], "We use Lodash and `left-pad`.")
     site.add_files(files | {"package.json": package(dependencies={"lodash": "4", "left-pad": "1"})})
