@@ -32,8 +32,8 @@ LINK = (
 # Expressions are compiled when they are first used, since hooks import this module.
 _OPENING = r"\ufeff?(?:[ \t]*+\r?\n)*+(---|\+\+\+)[ \t]*\r?\n"
 _KEY_LINE = r"""\s*(\{|([\w.$@-]+( [\w-]+)?|"[^"]*"|'[^']*') ?:(\s|$))"""
-# Outside closed fences: a fence that is nested or left open, or a line that may be indented code.
-_NEEDS_PARSER = r"```|~~~|(?:\A|^(?:[ \t>]*|#.*|[-=*_ ]+)\r?\n)[ >]{0,8}(?:    |\t)[ \t]*\S"
+# An indented line that follows no paragraph. It starts with one character, which is quick to find.
+_MAY_BE_INDENTED_CODE = r"\n(?:[ \t>]*|#.*|[-=*_ ]+)\r?\n[ >]{0,8}(?:    |\t)[ \t]*\S"
 _LONGEST_PARSED_FOR_CODE = 100_000  # characters. One huge record must not stall every command.
 _LONGEST_LAZY_QUOTATION = 20  # lines
 
@@ -201,10 +201,11 @@ class Markdown:
 
     def _needs_parser(self) -> bool:
         """Whether a comment may hide a fence, or there may be code outside the closed fences."""
-        rest = blanked(self.text, fences := self.closed_fences(), " ")
-        if any(rest.rfind("<!--", 0, start) > rest.rfind("-->", 0, start) for start, _ in fences):
+        text, fences = self.text, self.closed_fences()
+        if any(text.rfind("<!--", 0, start) > text.rfind("-->", 0, start) for start, _ in fences):
             return True
-        return bool(re.search(_NEEDS_PARSER, rest, re.MULTILINE))
+        rest = "\n\n" + blanked(text, fences, "")
+        return "```" in rest or "~~~" in rest or bool(re.search(_MAY_BE_INDENTED_CODE, rest))
 
     def _spans_of(self, runs: Iterable[range]) -> list[Span]:
         starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
