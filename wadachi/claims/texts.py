@@ -131,10 +131,15 @@ def chosen_documents(tree: Snapshot, paths: Sequence[str]) -> list[str]:
 
 def unread_pages(tree: Snapshot, read: Iterable[Document]) -> list[str]:
     """The pages that an audit of them would read, and that no setting leaves out."""
-    known = {document.path for document in read}
-    pages = (path for path in filter(is_page, tree.paths) if path not in known)
-    ours = (p for p in pages if not (documents.tells_of_past(p) or documents.is_others_work(p)))
-    return [path for path in _kept(tree, ours) if path not in known]
+    layout, known = tree.workspace.layout, {document.path for document in read}
+    excluded = [layout.store, *tree.workspace.config.audit_exclude]
+    return [
+        path
+        for path in filter(is_page, tree.paths)
+        if not (path in known or any(covers(glob, path) for glob in excluded))
+        and not (documents.tells_of_past(path) or documents.is_others_work(path))
+        and not os.path.islink(os.path.join(layout.repo.root, path))
+    ]
 
 
 def _kept(tree: Snapshot, paths: Iterable[str], named: Sequence[str] = ()) -> list[str]:

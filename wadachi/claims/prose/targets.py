@@ -46,6 +46,8 @@ class _Target(Name):
             return bool(re.search(".*".join(filter(None, sign)).encode(), data.lower()))
         if self.scope == "subcommand":  # `set-key` may be spelled `set_key` or `SetKey`.
             return all(part[1:].encode() in data for part in re.split("[ -]", self.word))
+        if self.scope == "script":  # Any line's first word could be one, and few are.
+            return self.word.encode() in data
         return self.is_in(data)
 
     def rewrites(self, file: FileEdit) -> Iterator[tuple[str, str, str]]:
