@@ -140,6 +140,8 @@ def test_a_labelled_phrase_is_found_whole(place, end):
     ("place", "value"),
     [
         ("localhost:5432:*:app:{}", "opensesame"),
+        ("postgres://app:{}@db/shop", "k3J/9xQp" + "Lm2+Zr=="),
+        ("redis://:{}@10.0.0.5", "7Hq2x/Wn" + "Bv/4Tz"),
         ("Login: admin / {}", "hunter22"),
         ("The password is {}.", "Winter2024"),
         ('The passphrase is "{}".', "My dog has fleas"),
@@ -166,6 +168,7 @@ def test_a_place_that_leaves_no_doubt_gives_plain_words_away(place, value):
         "connect(password=user_input)",
         "--- PASS: TestE2E/Start (0.1s)",
         "https://example.org:8080/@scope/name and git@host:team/a.git",
+        "http://localhost:3000/u/aB3xk9Qz@a.org, http://host:PORT/v2/pkg@1, ssh://hub:team/app2@v1",
         "max_tokens: 4096, next_page_token=CgsKBHh0ZGISAwoBAQ12",
         'password: "must be long"',
         "bypass=route66north",

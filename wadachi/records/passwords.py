@@ -55,6 +55,8 @@ class _Place(NamedTuple):
 
 _PLACES = (
     _Place("@", r"://(?P<user>[^\s:/@]{0,80}):(?P<value>[^\s/]{3,200})@[\w\[$<{]", True),
+    # One in base64 may hold a slash. So does the path after a port.
+    _Place("://", r"(?P<sentence>://)[\w.-]{0,80}:(?!\d+/)(?P<value>[\w+/=-]{3,200})@", topic="@"),
     _Place("@", r"\b(?P<user>\w{1,80}):(?P<value>[^\s/]{3,200})@(?:tcp\(|[\w.-]{1,80}:\d\d)"),
     _Place("oracle:,sqlplus", r"(?:thin:|sqlplus +)(?P<user>\w+)/(?P<value>[^\s/@]{3,200})@", True),
     _Place(
