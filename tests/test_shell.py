@@ -29,6 +29,8 @@ def runs(line):
         ("git commit -m 'npm i; $(a)' # npm i", ["git commit -m npm i; $(a)"]),
         ("cat <<'EOF' && b\nnpm i $(a)\nEOF\nc", ["cat", "b", "c"]),
         ("cat <<EOF\nnpm i $(a)\nEOF", ["cat", "a"]),
+        ("trap 'rm -rf a; b' EXIT; trap - INT", ["rm -rf a", "b", "trap - INT"]),
+        ("bash -c -- 'npm i'; sh -c -e 'b'", ["npm i", "b"]),
         ("\\npm 'i' \\\n  left\"-\"pad >log 2>&1 --save\r\n", ["npm i left-pad --save"]),
     ],
 )

@@ -1,8 +1,8 @@
 """The one reading of a shell line: the simple commands that it would run. It is never run.
 
 A comment, a quoted argument and a heredoc's text only mention commands. What stands in `$(...)`,
-or is given to `bash -c`, `eval` or `find -exec`, runs. A line that the grammar can't read gives
-what it can.
+or is given to `bash -c`, `eval`, `trap` or `find -exec`, runs. A line that the grammar can't read
+gives what it can.
 """
 
 import os
@@ -176,16 +176,18 @@ class _Reader:
             self._visit(redirect, [], in_subshell)
 
     def _scripts(self, command: Command, redirects: list["Node"]) -> list[Word]:
-        """What a shell, or `eval`, is given to run."""
+        """What a shell, `eval` or `trap` is given to run."""
         words = command.words
         for at, word in enumerate(words[:-1]):
             if (word.text.lower(), command.program) in _RUN_THE_REST:
                 return [Word(" ".join(command.arguments[at:]), words[at + 1].start, words[-1].end)]
+        if command.program == "trap" and len(words) > 2 and not words[1].text.startswith("-"):
+            return [words[1]]
         if command.program not in _SHELLS:
             return []
         for at, word in enumerate(words[1:-1], 1):
             if word.text.startswith("-") and word.text[1:].isalpha() and "c" in word.text:
-                return [words[at + 1]]
+                return [script for script in words[at + 1 :] if script.text[:1] != "-"][:1]
         if not all(word.startswith("-") for word in command.arguments):  # It runs a file.
             return []
         texts = [r.named_children[-1] for r in redirects if r.type == "herestring_redirect"]
