@@ -53,6 +53,8 @@ def test_neighbors_path_and_why(repo):
     assert repo.titles("graph", "orphans") == ["c", "d", "e"]
     stats = repo.json("graph", "stats")
     assert (stats["nodes"], stats["edges"], stats["components"]) == (5, 3, 2)
+    repo.json("hand-off", "update", "--set", "focus=Export")
+    assert "hand-off 1" in repo.run("graph", "stats").stdout
 
 
 def test_citations_are_current_without_a_rebuild(repo):

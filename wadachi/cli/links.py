@@ -14,7 +14,7 @@ from wadachi.cli.terminal import join, section, table
 from wadachi.recall.listing import links_of
 from wadachi.records.anchor_spec import spec_of
 from wadachi.records.secrets import redacted_in
-from wadachi.records.types import QUOTES, counted, require_type
+from wadachi.records.types import QUOTES, counted, require_type, shown_type
 from wadachi.upkeep.graph import FORMATS, Graph, Reached, rebuild, step_labels
 
 if TYPE_CHECKING:  # The commands that only read do without the write path.
@@ -219,8 +219,9 @@ def stats(app: App) -> None:
     """Count nodes, edges and components."""
     found, rows = Graph(app.workspace).stats(), []
     for key, value in found.items():
-        parts = [f"{name} {n}" for name, n in value.items()] if isinstance(value, dict) else [value]
-        rows.append([f"{key.replace('_', ' ')}:", ", ".join(map(str, parts))])
+        if isinstance(value, dict):
+            value = ", ".join(f"{shown_type(name)} {n}" for name, n in value.items())
+        rows.append([f"{key.replace('_', ' ')}:", str(value)])
     app.emit(found, table(rows))
 
 
