@@ -196,6 +196,12 @@ def test_a_version_follows_its_manifest(site, text, path, before, after, now):
     assert site.read("AGENTS.md") == (text if now is None else now or text.replace(old, new))
 
 
+def test_a_version_is_named_without_its_markup(site):
+    site.add_files({"AGENTS.md": "- **Go**: `1.21`", "go.mod": "module a\n\ngo 1.21\n"})
+    site.add_files({"go.mod": "module a\n\ngo 1.22\n"})
+    assert site.found(keys=["message"])[0].startswith("`Go: 1.21` was changed to `Go: 1.22` in ")
+
+
 @pytest.mark.parametrize(
     "command, grade",
     [

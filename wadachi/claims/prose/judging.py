@@ -19,7 +19,7 @@ from wadachi.claims.findings import AUTOMATIC, Finding, Level, Remedy, edit
 from wadachi.claims.follow import Follower
 from wadachi.claims.history import History
 from wadachi.claims.prose.cases import Loss, Question
-from wadachi.claims.prose.documents import Document, Reference, may_be_document, words_of
+from wadachi.claims.prose.documents import Document, Kind, Reference, may_be_document, words_of
 from wadachi.claims.prose.paths import Paths
 from wadachi.claims.prose.source_text import is_source
 from wadachi.claims.prose.symbols import Symbols
@@ -124,9 +124,8 @@ class Judgement:
         before = "" if found.is_link else found.wording.partition(found.text)[0]
         is_told = self._names_its_heir(found, loss, within=2) or re.search(_FORMERLY, before)
         new = loss.replacement if is_sure and not is_told else None
-        mark = "" if found.kind == "path" else "`"
-        message = f"{mark}{found.text}{mark} {loss.what}"
-        message += f" {mark}{loss.now}{mark}" if loss.what.endswith(" to") else ""
+        message = f"{_quoted(found.text, found.kind)} {loss.what}"
+        message += f" {_quoted(loss.now or '', found.kind)}" if loss.what.endswith(" to") else ""
         if commit:
             message += f" in {commit.id[:7]}, {_age(commit.committed)}"
         elif loss.commit == UNCOMMITTED:
@@ -232,6 +231,11 @@ def _wordings_held(
         for blob, data in history.contents(blobs)
         if data is not None
     }
+
+
+def _quoted(text: str, kind: Kind) -> str:
+    """A version's text may run across markup, as in `**Go**: 1.22`."""
+    return text if kind == "path" else f"`{re.sub('[*`]', '', text)}`"
 
 
 def _age(moment: int) -> str:
