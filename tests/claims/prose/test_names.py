@@ -83,6 +83,30 @@ def test_a_removed_name(site, written, path, code):
     assert site.found(keys=["broken_by"]) == [commit]
 
 
+def test_a_type_needs_no_backticks_but_a_brand_outlives_its_class(site):
+    text = "- **JobQueue** sends to DeepSeek, on GitHub."
+    site.add_files({"AGENTS.md": text, "a.py": "class JobQueue: 1\nclass DeepSeek: 1\n"})
+    site.add_files({"a.py": "MODELS = ['deepseek-chat']\n"})
+    assert site.found() == ["JobQueue"]
+
+
+@pytest.mark.parametrize(
+    "command, path, code",
+    [
+        ("go test ./... -run '^TestPoll$'", "a_test.go", "package a\n\nfunc TestPoll(t *T) {}\n"),
+        ('./gradlew test --tests "app.Jobs.TestPoll"', "JobsTest.kt", "fun TestPoll() {}\n"),
+        ("mvn test -Dtest=Jobs#TestPoll", "JobsTest.java", "class TestPoll {}\n"),
+        ("uv run pytest -k TestPoll -q", "test_a.py", "class TestPoll: 1\n"),
+        ("cargo test jobs::TestPoll", "tests/a.rs", "fn TestPoll() {}\n"),
+    ],
+)
+def test_a_test_that_a_command_picks_out(site, command, path, code):
+    site.add_files({"AGENTS.md": f"```sh\ncd . && {command} && ls\n```", path: code})
+    assert site.found() == []
+    site.remove(path)
+    assert site.found() == ["TestPoll"]
+
+
 def test_a_dead_name_is_not_kept_alive_by_comments_changelogs_or_backups(site):
     site.add_files({"AGENTS.md": "Call `poll()`."})
     site.add_files(
@@ -121,6 +145,8 @@ def test_a_name_that_a_script_sets_or_the_language_calls_is_not_ours(site):
         ("# Testing\n\nStart with `make_file`.", "tests/helpers.py", "broken"),
         ("Use a verb as a prefix, e.g. `make_file`.", "files.py", "suspect"),
         ("Call a helper, e.g. `make_file`.", "files.py", "broken"),
+        ("Don't add wrappers (e.g.\n`make_file`).", "files.py", "suspect"),
+        ("Don't call open; use a helper, e.g. `make_file`.", "files.py", "broken"),
     ],
 )
 def test_a_name_that_the_text_may_not_mean_is_only_suspect(site, text, path, grade):

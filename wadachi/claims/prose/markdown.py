@@ -34,6 +34,7 @@ _INLINE = re.compile(
 )
 # Outside backticks, a name counts only if no ordinary word is spelled like it.
 _SPELLED_AS_CODE = re.compile(r"[A-Za-z\d]_[A-Za-z\d]|\(\)$|^[a-z]{2,}[A-Z][a-z]")
+_SPELLED_AS_A_TYPE = re.compile(r"[A-Z]+[a-z\d]+[A-Z]+[a-z]\w*")  # So are brands, such as GitHub.
 _VERSION = re.compile(
     r"(?<![\w./@-])(?P<tool>[A-Za-z][\w.-]*+)[*`:|( ]++(?:version[*`: ]+)?(?:[>~^≥]\S? ?)?v?"
     r"(?P<number>\d++(?:\.\d+){0,2})(?![\w%]|\.\d)"
@@ -61,6 +62,7 @@ _CODE_SPAN = re.compile(CODE_SPAN)
 _WORDS_AROUND = 4
 # A line that is no heading, and the start of one that carries on its sentence.
 _WRAPPED = re.compile(r"[ \t>]*+(?!#+ |```).+\n[ \t>]*+(?![-*+] |\d+[.)] |#+ |```)[^|]")
+_SENTENCE_END = re.compile(r"(?<!e\.g)\. ")
 # In a sample of code, a call or a qualified name, unless it is in a comment or a string.
 _IN_SAMPLE = r"""(?:#|//).*|".*?"|'.*?'|\b(?P<name>(?<=\.)[A-Z]\w+|\w++(?=\())"""
 _IS_A_WARNING = r"(?i)❌|\b(?:bad|wrong|incorrect|avoid|don.t|never|old|before|deprecated)\b"
@@ -105,6 +107,7 @@ _ON_SOME_WORK = re.compile(
     r"(?<![a-z])(?:plan|roadmap|proposal|rfc|task list|phase \d|progress|completed|20[12]\d"
     r"|(?:re(?:port|sult|search|factor(?:ing)?|trospective)|spike|investigation|post-?mortem)s?)(?![a-z])"
 )
+_FORBIDS = re.compile(r"\b(?:don.t|do not|never|avoid)\b(?!.*(?:; | instead| use ))")
 _ON_NAMING = re.compile(r"\b(?:naming|suffix|prefix|(?:camel|pascal|snake_|kebab-)case)\b")
 
 
@@ -206,6 +209,8 @@ def _in_word(word: str, column: int) -> Iterator[Reference]:
             yield paths[0]._replace(reach="exact", is_tentative=True)
     elif _SPELLED_AS_CODE.search(word):
         yield from name_in(word, column)
+    elif _SPELLED_AS_A_TYPE.fullmatch(word):
+        yield from (name._replace(is_tentative=True) for name in name_in(word, column))
 
 
 @lru_cache(maxsize=2048)  # Pages name the same things again and again.
@@ -295,7 +300,7 @@ def _in_context(
     last = len(words) - max(len(words_of(after.encode())) - _WORDS_AROUND, 0)
     # A sentence means the same wherever its lines are broken.
     if is_prose and len(before) < 200 and _WRAPPED.match(f"{above[:200]}\n{line[:200]}"):
-        before = f"{above[-200:].rstrip()} ".rpartition(". ")[2] + before.lstrip(" >")
+        before = _SENTENCE_END.split(f"{above[-200:].rstrip()} ")[-1] + before.lstrip(" >")
     if is_prose and ". " not in f"{after} " and _WRAPPED.match(f"{line[:200]}\n{below[:200]}"):
         after = f"{after.rstrip()} {below[:200].lstrip(' >')}".partition(". ")[0]
     before, after = before.lower(), after.lower()
@@ -325,9 +330,10 @@ def _cue(found: Reference, before: str, sentence: str) -> Cue:
 
 
 def _is_sample(found: Reference, before: str) -> bool:
-    """A file's bare name after "e.g." or "save" may be made up, as may any in a rule on naming."""
+    """After "e.g.", a file's bare name may be made up, as may one in a ban or a rule on naming."""
     if found.runner or found.reach != "loose" or "/" in found.text:
         return False
     is_on_naming = _ON_NAMING.search(before)
-    is_example = (is_on_naming or found.kind == "path") and _BEFORE_EXAMPLE.search(before[-100:])
+    may_be_made_up = found.kind == "path" or is_on_naming or _FORBIDS.search(before)
+    is_example = may_be_made_up and _BEFORE_EXAMPLE.search(before[-100:])
     return bool(is_example or (is_on_naming and "naming" in before))

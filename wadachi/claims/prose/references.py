@@ -46,6 +46,11 @@ _READS_HISTORY = re.compile(r"\bgit (?:log|show|checkout [^\s-]\S* --|restore (?
 _PROGRAM = re.compile(r"[a-z][\w.+-]*|\S*[/\\]\S*|[.\[]+|-.*|[\w-]+\.\w+")  # or a continued line
 _TARGET = re.compile(r"\w[\w:.,/+-]*(?<![.,:])")
 _SUBCOMMAND = r" [a-z][a-z-]+(?![^\s`;|)])"  # A word with a digit is mostly an argument.
+# The last name in what tells Go, Gradle, Maven, Cargo, pytest and their like which test to run.
+_CHOSEN_TEST = (
+    r"(?<= )(?:-run|-bench|--tests|--filter|-k|-Dtest|(?<=cargo )test)[ =][\"'^]*"
+    r"(?:\w++(?:[.#]|::))*+((?=\w+?[A-Z_])\w++)\$?(?![^\s\"'`])"
+)
 _PROMPT = re.compile(r"^\s*(?:[$%>❯]\s+)+")
 # What a shell would take for syntax: a placeholder, an arrow, an apostrophe or an aside.
 _PROSE = re.compile(r"</?\w[^<>]*(?<! )>|[-=]>|(?<=\w)'(?=\w)|(?<=[\w/\]]) *\([^()]*\)")
@@ -190,6 +195,9 @@ def _in_command(command: shell.Command, line: str) -> Iterator[Reference]:
     for piece in _pieces(words + command.outputs, line):
         if "=" in piece[0] or piece[0].startswith("$"):
             yield from (r for r in name_in(piece[0], piece.start()) if r.kind == "variable")
+    span = (command.words[0].start, command.words[-1].end) if command.words else (0, 0)
+    for test in re.compile(_CHOSEN_TEST).finditer(line, *span):
+        yield from (r._replace(is_tentative=True) for r in name_in(test[1], test.start(1)))
     if launcher := re.match(_LAUNCHERS, " ".join(word.text for word in command.words)):
         command = command._replace(words=command.words[launcher[0].count(" ") :])
     first = command.words[0] if command.words else shell.Word(".", 0, 0)

@@ -49,6 +49,7 @@ _INHERITING = (
 )
 _BUILDS_VARIABLES = rb"(?i:prefix\w*\W{1,5}NAME_?\b)|[\"'`]NAME_[\"'`{$%]"  # from a prefix
 _STARTS_NAMES = rb"\bNAME_[a-z]"  # A page may then mean their whole family.
+_AS_A_BRAND = rb"(?<![A-Za-z])NAME(?![a-z])"
 _EXAMPLES = r"(?:.*/)?_*(?:example|sample|demo|template|scaffold|starter)s?_*/"
 
 
@@ -160,6 +161,10 @@ class Symbols(NameJudge[_Symbol]):
                     names[question.reference] = name
                 elif is_open and may_parse:
                     parsed.add(name)
+        # A brand that was once a type too lives on in lower case, as in `provider == "deepseek"`.
+        plain = {r: r.text.lower() for r in names if r.is_tentative and r.text[0].isupper()}
+        brands = source_text.found_in_code(self._tree, set(plain.values()), _AS_A_BRAND)
+        names = {r: name for r, name in names.items() if plain.get(r) not in brands}
         self._history.changes_to({name.path for name in names.values()})
         prefixes = {n.word.partition("_")[0] for n in names.values() if n.kind == "variable"}
         in_pages = {
