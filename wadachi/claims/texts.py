@@ -73,7 +73,7 @@ def _judged(
         return [], lambda document: {document.path}
     from wadachi.claims.prose.judging import Judgement  # Most changes bear on no reference.
 
-    judged = Judgement(tree, read, scope.diff.commits if scope and scope.bases else ())
+    judged = Judgement(tree, read, scope)
     return judged.findings, judged.rests_on
 
 

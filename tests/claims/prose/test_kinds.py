@@ -176,6 +176,13 @@ def test_other_markups_are_read_and_mended_in_place(site, name, text):
         ("Use Node.js 18.", ".nvmrc", "vV\n", "18.2.0 20.1.0", "Use Node.js 20."),
         ("Ruby 3.2 is needed", ".tool-versions", "ruby V\n", "3.2 3.3", ""),
         ("React 18", "package.json", package(dependencies={"react": "^V"}), "18 19", ""),
+        (
+            "**@a/ui**: ^11.2",
+            "package.json",
+            package(dependencies={"@a/ui": "^V"}),
+            "11.2 14.0",
+            "",
+        ),
         ("Node 18", ".nvmrc", "V\n", "18.1 18.2", None),
         ("Node 16", ".nvmrc", "V\n", "18 20", None),
         ("Since Go 1.22, loops copy.", "go.mod", "go V\n", "1.22 1.24", None),
@@ -503,3 +510,34 @@ def test_code_that_became_a_submodule_is_not_broken(site):
     site.git("update-index", "--add", "--cacheinfo", f"160000,{head},lib")
     site.git("commit", "-qm", "Tidy up")
     assert graded(site) == [("suspect", "poll")]
+
+
+@pytest.mark.parametrize("page, count", [("AGENTS.md", 3), ("README.md", 0)])
+def test_a_change_answers_to_a_guide_that_is_older_than_its_code(site, page, count):
+    site.add_files({page: "Run `make lint` on `Queue.tsx`, which has `takeJob()`."})
+    code = {"Makefile": "lint:\n\tx\n", "web/Queue.tsx": "function takeJob() {}\n"}
+    base = site.add_files(code)
+    site.git("rm", "-q", *code)
+    assert len(site.found()) == len(site.found("--staged")) == count
+    site.commit()
+    assert len(site.found("--base", base)) == count
+
+
+@pytest.mark.parametrize(
+    "text, path",
+    [
+        ("```sh\nmake test  # or: ./bin/test.sh\n```", "bin/test.sh"),
+        ("```rust\n// In src/colour.rs, add a field:\n```", "src/colour.rs"),
+        ("```\nsrc/\n└── worker.py  (see retry.py)\n```", "lib/retry.py"),
+        ("```sh\ncd src && pytest\n\ntools/hooks.sh\n```", "tools/hooks.sh"),
+        ("Run `bin/rails test test/job_test.rb`.", "test/job_test.rb"),
+        ("Start from `app.toml.example`.", "app.toml.example"),
+        ("Start from `.env.example`.", ".env.example"),
+    ],
+)
+def test_a_path_in_a_less_usual_place(site, text, path):
+    site.add_files({"AGENTS.md": text, path: "1\n"})
+    site.add_files({".gitignore": ".env*\n"})
+    assert site.audit()["findings"] == []
+    site.remove(path)
+    assert [path.endswith(found.removeprefix("./")) for found in site.found()] == [True]

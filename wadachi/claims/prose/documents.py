@@ -29,6 +29,7 @@ EXTENSIONS = (
     "ml mm mod mts nix php pl plist png properties props proto ps1 py pyi r rake rb rs rst scala "
     "scss sh sln slnx sql svelte svg swift tf tmpl toml tpl ts tsx txt vue xml yaml yml zig zsh"
 )
+TEMPLATE = r"\.(?:example|sample|template)"  # the suffix of a file that its reader copies
 _MARKDOWN = (".md", ".mdc", ".mdx", ".markdown")
 _PAGES = (*_MARKDOWN, ".rst", ".adoc", ".asciidoc")
 _INSTRUCTIONS = (

@@ -8,7 +8,7 @@ import re
 import time
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import chain
@@ -24,7 +24,7 @@ from wadachi.claims.prose.paths import Paths
 from wadachi.claims.prose.source_text import is_source
 from wadachi.claims.prose.symbols import Symbols
 from wadachi.claims.prose.targets import Manifests
-from wadachi.claims.scope import history_remedy
+from wadachi.claims.scope import Scope, history_remedy
 from wadachi.storage.git import log
 from wadachi.storage.git.log import UNCOMMITTED, Change, Commit
 from wadachi.storage.git.snapshot import Snapshot
@@ -38,15 +38,11 @@ _Passage = tuple[str, str, str]  # a document, a wording in it, and the commit t
 
 
 class Judgement:
-    """What some documents name that the tree no longer has.
+    """What some documents name that the tree no longer has. A `scope` may review one change."""
 
-    `reviewed` has the commits of the change that is being audited, if there is one.
-    """
-
-    def __init__(
-        self, tree: Snapshot, documents: Sequence[Document], reviewed: Collection[str] = ()
-    ) -> None:
+    def __init__(self, tree: Snapshot, documents: Sequence[Document], scope: Scope | None) -> None:
         self.findings: list[Finding] = []
+        base, reviewed = (scope.bases[0], scope.diff.commits) if scope and scope.bases else ("", ())
         self._tree, self._reviewed = tree, {UNCOMMITTED, *reviewed}
         self._documents = {document.path: document for document in documents}
         self._at_stake: set[str] = set()  # the documents that name something which is gone
@@ -62,7 +58,13 @@ class Judgement:
         for reference, path in self._manifests.unparsed.items():
             self._add(reference, "unknown", f"{path} is not valid", edit(path))
         if missing and tree.head:
-            self._judge(_questions_on(self._history, missing))
+            questions = _questions_on(self._history, missing)
+            # A guide may be older than its code, but a change answers for what it takes away.
+            if base or self._history.uncommitted:
+                stated = (r for r in missing if self._documents[r.document].role != "page")
+                start = base or tree.head
+                questions += (Question(r, start, r.document) for r in stated if not r.tells_of_past)
+            self._judge(list(dict.fromkeys(questions)))
         if tree.head and not (self._history.boundary or self._history.is_cut_short):
             judged = {(finding.document, finding.text) for finding in self.findings}
             in_guides = (found for one in documents if one.is_guide for found in one.references)
@@ -175,8 +177,7 @@ def _questions_on(history: History, references: list[Reference]) -> list[Questio
         if not (found.tells_of_past or found.folder)
     )
     written, head = _writings(history, {passage for _, passage in passages}), history.head or ""
-    asked = (Question(r, *written.get(passage, (head, r.document))) for r, passage in passages)
-    return list(dict.fromkeys(asked))
+    return [Question(r, *written.get(passage, (head, r.document))) for r, passage in passages]
 
 
 def _writings(

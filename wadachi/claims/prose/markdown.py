@@ -36,8 +36,8 @@ _INLINE = re.compile(
 _SPELLED_AS_CODE = re.compile(r"[A-Za-z\d]_[A-Za-z\d]|\(\)$|^[a-z]{2,}[A-Z][a-z]")
 _SPELLED_AS_A_TYPE = re.compile(r"[A-Z]+[a-z\d]+[A-Z]+[a-z]\w*")  # So are brands, such as GitHub.
 _VERSION = re.compile(
-    r"(?<![\w./@-])(?P<tool>[A-Za-z][\w.-]*+)[*`:|( ]++(?:version[*`: ]+)?(?:[>~^≥]\S? ?)?v?"
-    r"(?P<number>\d++(?:\.\d+){0,2})(?![\w%]|\.\d)"
+    r"(?<![\w./@-])(?P<tool>(?:@[\w-]+/)?[A-Za-z][\w.-]*+)[*`:|( ]++(?:version[*`: ]+)?"
+    r"(?:[>~^≥][=>]? ?)?v?(?P<number>\d++(?:\.\d+){0,2})(?![\w%]|\.\d)"
 )
 _LANGUAGES = ("python", "go", "node", "ruby", "rust", "elixir", "java", "php", "deno", "bun")
 # Another number can't simply stand in a list of versions, or where one is ruled out or dates a
@@ -55,7 +55,7 @@ _MAY_BE_A_PACKAGE = re.compile(
     r"(?m)(?:`|\*\*|^[-*] |\b(?:[Uu]s(?:es?|ing)|with|via|on|and) |[:,+] )"
     r"(?P<name>(?:@[\w-]+/)?[A-Za-z][\w.-]+\w)(?![\w(/-])"
 )
-_PATH_WITH_SPACES = r"(?!.*(?:\.\w+ | -| \S*/\S* ))[\w.-]+/[\w ./-]+\.\w+"
+_PATH_WITH_SPACES = r"(?!(?:\./)?bin/|.*(?:\.\w+ | -| \S*/\S* ))[\w.-]+/[\w ./-]+\.\w+"
 _GLOB = r"(?:\{[^{}]*\}|[^\s,\[\]\"'{}])+"
 _SILENCER = re.compile(r"(?:<!--|#|//|/\*)\s*wadachi[:\s-]+ignore(?P<file>[ -]file)?\b", re.I)
 _CODE_SPAN = re.compile(CODE_SPAN)
@@ -64,7 +64,9 @@ _WORDS_AROUND = 4
 _WRAPPED = re.compile(r"[ \t>]*+(?!#+ |```).+\n[ \t>]*+(?![-*+] |\d+[.)] |#+ |```)[^|]")
 _SENTENCE_END = re.compile(r"(?<!e\.g)\. ")
 # In a sample of code, a call or a qualified name, unless it is in a comment or a string.
-_IN_SAMPLE = r"""(?:#|//).*|".*?"|'.*?'|\b(?P<name>(?<=\.)[A-Z]\w+|\w++(?=\())"""
+_IN_SAMPLE = r"""(?:#|//).*|".*?"|'.*?'|\b(?P<name>(?<=\.)[A-Z]\w+|\w++(?=\(|\.new\b|::))"""
+_REMARK = r"(?<!\S)(?:(?:#|//|--|←|<-) .*|\([^()\n]*\))"
+_FILE_IN_REMARK = r"(?<![^\s(])[\w./-]+\.\w++(?![/*(-])"
 _IS_A_WARNING = r"(?i)❌|\b(?:bad|wrong|incorrect|avoid|don.t|never|old|before|deprecated)\b"
 
 _GONE = "(?:removed|deleted|dropped|renamed|replaced|retired|gone)"
@@ -157,6 +159,15 @@ def _in_block(block: Block, document: Document) -> Iterator[Reference]:
                 yield from shell.references(line[0], line.start())
     elif document.is_guide and not re.search(_IS_A_WARNING, text):
         yield from _in_sample(text)
+    if document.is_guide and language not in (None, "frontmatter"):
+        yield from () if re.search(_IS_A_WARNING, text) else _in_remarks(text)
+
+
+def _in_remarks(code: str) -> Iterator[Reference]:
+    """The files that a comment names, or an aside in a tree. Some are yet to be written."""
+    for remark in re.finditer(_REMARK, code):
+        for word in re.compile(_FILE_IN_REMARK).finditer(code, *remark.span()):
+            yield from (path._replace(cue="usage") for path in path_in(word[0], word.start()))
 
 
 def _in_sample(code: str) -> Iterator[Reference]:

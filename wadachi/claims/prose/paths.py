@@ -11,6 +11,7 @@ from wadachi.claims.history import Listing
 from wadachi.claims.prose.cases import Judge, Loss, Question
 from wadachi.claims.prose.documents import (
     EXTENSIONS,
+    TEMPLATE,
     Reference,
     is_markdown,
     is_others_work,
@@ -212,7 +213,8 @@ class Paths(Judge):
 
     def _is_kept_out(self, place: str, has_moved: bool) -> bool:
         """Whether an ignored path lives on. A pattern may fit a deleted file by chance."""
-        is_made = re.search(_MADE, place) or not (is_source(place) or is_markdown(place))
+        is_written = is_source(place) or is_markdown(place) or re.search(f"{TEMPLATE}$", place)
+        is_made = re.search(_MADE, place) or not is_written
         is_on_disk = os.path.lexists(os.path.join(self._tree.git.repo.root, place))
         rules = (change.path.endswith(".gitignore") for change in self._removed_with(place))
         return bool(is_made and not has_moved) or is_on_disk or any(rules)

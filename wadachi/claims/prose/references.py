@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from wadachi import shell
-from wadachi.claims.prose.documents import EXTENSIONS, Reach, Reference
+from wadachi.claims.prose.documents import EXTENSIONS, TEMPLATE, Reach, Reference
 from wadachi.value import NamedTuple
 
 _BRANCH = r"(?:[├└┣┗][─━]+ ?|[|`+\\]-- )(?:[📁📂📄] )?[\w.]"
@@ -14,7 +14,8 @@ _ENTRY = r"(?m)^(?:[^\S\n]|[│┃|]|[├└┣┗][─━]*|[`+\\]?--|- |[📁�
 _PLAIN_NAME = r"[\w.@\[\]()+-]+"
 _REMARK = r"\s*$|\s{2}|\s+(?:[#(←<—–:-]|//)"
 _FILE_NAME = (
-    rf".+\.(?:{EXTENSIONS.replace(' ', '|')})|\.[a-z][\w.-]+|[A-Z][a-z]+file(?:\.\w+)?|justfile"
+    rf".+\.(?:{EXTENSIONS.replace(' ', '|')})(?:{TEMPLATE})?"
+    r"|\.[a-z][\w.-]+|[A-Z][a-z]+file(?:\.\w+)?|justfile"
 )
 _PATH = r"[\w.@+~*?()\[\]/ $-]+"
 _PLACEHOLDER = r"[<{$%…]|\.\.\.|(?<=/)\[[^/]*\]/?$"
@@ -167,7 +168,7 @@ def drawn_paths(text: str) -> Iterator[Reference]:
 
 
 class Shell:
-    """Reads the lines of one code block in order, since a `cd` holds for those after it."""
+    """Reads the lines of one code block in order, since a `cd` that ends one holds for the rest."""
 
     _folder = ""
 
@@ -175,12 +176,13 @@ class Shell:
         script = _PROMPT.sub(lambda found: " " * len(found[0]), line).replace("`", " ")
         script = _PROSE.sub(lambda found: re.sub(r"[<>'()]", "%", found[0]), script)
         before = self._folder
-        for command in shell.commands(script):
+        for command in (commands := shell.commands(script)):
             start = _after_cd(before, command.folder)
             for found in _in_command(command, line):
                 folder = posixpath.join(start, found.folder)
                 yield found._replace(column=found.column + column, folder=folder)
-            if command.program == "cd" and len(command.words) == 2 and not command.in_subshell:
+            is_last = command is commands[-1] and not command.in_subshell
+            if is_last and command.program == "cd" and len(command.words) == 2:
                 self._folder = _after_cd(before, posixpath.join(command.folder, *command.arguments))
 
 
