@@ -83,6 +83,22 @@ def test_a_removed_name(site, written, path, code):
     assert site.found(keys=["broken_by"]) == [commit]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "`pkg/jobs.TakeSlot()`",
+        "`(*Pool).TakeSlot()`",
+        "- **Jobs::TakeSlot** waits.",
+        "```\npkg/\n└── jobs/  # TakeSlot and the like\n```",
+    ],
+)
+def test_a_name_in_a_less_usual_place(site, text):
+    site.add_files({"AGENTS.md": text, "pkg/jobs/a.go": "package jobs\n\nfunc TakeSlot() {}\n"})
+    assert site.audit()["findings"] == []
+    commit = site.add_files({"pkg/jobs/a.go": "package jobs\n"})
+    assert site.found(keys=["broken_by"]) == [commit]
+
+
 def test_a_type_needs_no_backticks_but_a_brand_outlives_its_class(site):
     text = "- **JobQueue** sends to DeepSeek, on GitHub."
     site.add_files({"AGENTS.md": text, "a.py": "class JobQueue: 1\nclass DeepSeek: 1\n"})

@@ -34,7 +34,7 @@ _INLINE = re.compile(
 )
 # Outside backticks, a name counts only if no ordinary word is spelled like it.
 _SPELLED_AS_CODE = re.compile(r"[A-Za-z\d]_[A-Za-z\d]|\(\)$|^[a-z]{2,}[A-Z][a-z]")
-_SPELLED_AS_A_TYPE = re.compile(r"[A-Z]+[a-z\d]+[A-Z]+[a-z]\w*")  # So are brands, such as GitHub.
+_SPELLED_AS_A_TYPE = re.compile(r"\b[A-Z]+[a-z\d]+[A-Z]+[a-z]|\w::\w")  # So is GitHub.
 _VERSION = re.compile(
     r"(?<![\w./@-])(?P<tool>(?:@[\w-]+/)?[A-Za-z][\w.-]*+)[*`:|( ]++(?:version[*`: ]+)?"
     r"(?:[>~^≥][=>]? ?)?v?(?P<number>\d++(?:\.\d+){0,2})(?![\w%]|\.\d)"
@@ -56,6 +56,7 @@ _MAY_BE_A_PACKAGE = re.compile(
     r"(?P<name>(?:@[\w-]+/)?[A-Za-z][\w.-]+\w)(?![\w(/-])"
 )
 _PATH_WITH_SPACES = r"(?!(?:\./)?bin/|.*(?:\.\w+ | -| \S*/\S* ))[\w.-]+/[\w ./-]+\.\w+"
+_IN_A_PACKAGE = r"(?:[\w.-]+/)+([a-z]\w*\.[A-Z].*)"  # as Go names a function
 _GLOB = r"(?:\{[^{}]*\}|[^\s,\[\]\"'{}])+"
 _SILENCER = re.compile(r"(?:<!--|#|//|/\*)\s*wadachi[:\s-]+ignore(?P<file>[ -]file)?\b", re.I)
 _CODE_SPAN = re.compile(CODE_SPAN)
@@ -66,7 +67,7 @@ _SENTENCE_END = re.compile(r"(?<!e\.g)\. ")
 # In a sample of code, a call or a qualified name, unless it is in a comment or a string.
 _IN_SAMPLE = r"""(?:#|//).*|".*?"|'.*?'|\b(?P<name>(?<=\.)[A-Z]\w+|\w++(?=\(|\.new\b|::))"""
 _REMARK = r"(?<!\S)(?:(?:#|//|--|←|<-) .*|\([^()\n]*\))"
-_FILE_IN_REMARK = r"(?<![^\s(])[\w./-]+\.\w++(?![/*(-])"
+_WORD_IN_REMARK = r"(?<![^\s(])[\w./:-]++(?:\(\))?(?![*{<])"
 _IS_A_WARNING = r"(?i)❌|\b(?:bad|wrong|incorrect|avoid|don.t|never|old|before|deprecated)\b"
 
 _GONE = "(?:removed|deleted|dropped|renamed|replaced|retired|gone)"
@@ -164,10 +165,12 @@ def _in_block(block: Block, document: Document) -> Iterator[Reference]:
 
 
 def _in_remarks(code: str) -> Iterator[Reference]:
-    """The files that a comment names, or an aside in a tree. Some are yet to be written."""
+    """What a comment names, or an aside in a tree. Some of it is yet to be written."""
     for remark in re.finditer(_REMARK, code):
-        for word in re.compile(_FILE_IN_REMARK).finditer(code, *remark.span()):
-            yield from (path._replace(cue="usage") for path in path_in(word[0], word.start()))
+        for word in re.compile(_WORD_IN_REMARK).finditer(code, *remark.span()):
+            for found in _in_word(word[0].rstrip(".:"), word.start()):
+                is_path = found.kind == "path"
+                yield found._replace(cue="usage") if is_path else found._replace(is_tentative=True)
 
 
 def _in_sample(code: str) -> Iterator[Reference]:
@@ -220,7 +223,7 @@ def _in_word(word: str, column: int) -> Iterator[Reference]:
             yield paths[0]._replace(reach="exact", is_tentative=True)
     elif _SPELLED_AS_CODE.search(word):
         yield from name_in(word, column)
-    elif _SPELLED_AS_A_TYPE.fullmatch(word):
+    elif _SPELLED_AS_A_TYPE.search(word):
         yield from (name._replace(is_tentative=True) for name in name_in(word, column))
 
 
@@ -228,6 +231,8 @@ def _in_word(word: str, column: int) -> Iterator[Reference]:
 def _in_span(code: str) -> list[Reference]:
     is_one_word = " " not in code or re.fullmatch(_PATH_WITH_SPACES, code)
     paths = list(path_in(code, 0)) if is_one_word else []
+    if member := re.fullmatch(_IN_A_PACKAGE, code):
+        paths += (name._replace(is_tentative=True) for name in name_in(member[1], member.start(1)))
     return paths or list(name_in(code, 0)) or list(Shell().references(code))
 
 

@@ -22,7 +22,8 @@ _PLACEHOLDER = r"[<{$%…]|\.\.\.|(?<=/)\[[^/]*\]/?$"
 _PROJECTS_FOLDER = r"\$\{?\w*(?:ROOT|PROJECT_DIR|SKILL_DIR|WORKSPACE)\}?/"
 _PLACE_IN_FILE = r"(?::L?\d[\d:,L–-]*|#[\w-]*|::?(?P<symbol>[A-Za-z_][\w.:]*)(?:\(\))?)$"
 _SYMBOL = (
-    r"(?as)(?:(?:await|new|class|def|fn|func|function|struct|type|interface|trait) +|[@&*.<]|#\[)?"
+    r"(?as)(?:(?:await|new|class|def|fn|func|function|struct|type|interface|trait) +|[@&*.<]|#\["
+    r"|\(\*?\w+\)\.)?"
     r"(?P<name>[A-Za-z_]\w*(?:(?:\.|::|#|->)[A-Za-z_]\w*)*)(?:!?[(<\[].*|[!?\]]| ?/?>)?"
 )
 _WITH_ARITY = r"(?a)&?(?P<name>(?:\w+\.)*[a-z_]\w+)[!?]?/\d"
