@@ -541,3 +541,12 @@ def test_a_path_in_a_less_usual_place(site, text, path):
     assert site.audit()["findings"] == []
     site.remove(path)
     assert [path.endswith(found.removeprefix("./")) for found in site.found()] == [True]
+
+
+def test_a_link_to_a_heading_is_watched_after_its_page_moved(site):
+    page = "See [terms](#terms).\n\n## Terms\n\nA job waits.\n\n```\n{{agent:test}}\n```\n"
+    site.add_files({"README.md": page})
+    site.move("README.md", "web/README.md")
+    site.commit()
+    site.add_files({"web/README.md": page.replace("## Terms", "## Words")})
+    assert site.found(keys=["replacement"]) == ["#words"]

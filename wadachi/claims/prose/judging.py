@@ -177,7 +177,11 @@ def _questions_on(history: History, references: list[Reference]) -> list[Questio
         if not (found.tells_of_past or found.folder)
     )
     written, head = _writings(history, {passage for _, passage in passages}), history.head or ""
-    return [Question(r, *written.get(passage, (head, r.document))) for r, passage in passages]
+    asked = [Question(r, *written.get(passage, (head, r.document))) for r, passage in passages]
+    # A link that moved along with its heading is true anew in the page that it came to.
+    links = [(found, passage) for found, passage in passages if found.kind == "heading"]
+    came = _writings(history, {passage for _, passage in links}, moves=0) if links else {}
+    return asked + [Question(r, *came[passage]) for r, passage in links if passage in came]
 
 
 def _writings(

@@ -323,7 +323,7 @@ class _Runner(NamedTuple):
 
 
 _MAKE_INCLUDES = r".*\.(?:mk|make)|.*Makefile[.-][\w.-]+"
-_INCLUDES_A_PAGE = r"^(?::::+ \w+\.|--8<--|\{[%!]|\{\{|<!-- ?@include|```\{include)"
+_INCLUDES_A_PAGE = r"^(?::::+ \w+\.|--8<--|\{[%!]|\{\{[#<% ]|<!-- ?@include|```\{include)"
 _OPAQUE_MAKE = r"^\.DEFAULT *:|^ *\$[({](?:eval|call|foreach) "
 _OPAQUE_NOX = r"import \*|^[ \t]+@?nox\.session\(|session\(.*name=\w|^from .*sessions import"
 _OPAQUE_RAKE = (
