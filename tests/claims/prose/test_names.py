@@ -99,6 +99,13 @@ def test_a_name_in_a_less_usual_place(site, text):
     assert site.found(keys=["broken_by"]) == [commit]
 
 
+def test_a_name_that_a_sample_declares_or_code_builds_is_only_suspect(site):
+    page = "```py\nclass MyNode: ...\n```\n\n`MyNode` needs `ACME_BASE_URL`."
+    site.add_files({"README.md": page, "a.py": "class MyNode: 1\nos.getenv('ACME_BASE_URL')\n"})
+    site.add_files({"a.py": "", "b.js": "env[`${name}_BASE_URL`]\n"})
+    assert [finding["grade"] for finding in site.audit()["findings"]] == ["suspect"] * 2
+
+
 def test_a_type_needs_no_backticks_but_a_brand_outlives_its_class(site):
     text = "- **JobQueue** sends to DeepSeek, on GitHub."
     site.add_files({"AGENTS.md": text, "a.py": "class JobQueue: 1\nclass DeepSeek: 1\n"})
@@ -160,6 +167,8 @@ def test_a_name_that_a_script_sets_or_the_language_calls_is_not_ours(site):
         ("Write it with the `make_file` tool.", "tests/helpers.py", "suspect"),
         ("# Testing\n\nStart with `make_file`.", "tests/helpers.py", "broken"),
         ("Use a verb as a prefix, e.g. `make_file`.", "files.py", "suspect"),
+        ("## Naming\n\n- Helpers: `make_file`", "files.py", "suspect"),
+        ("## Naming\n\n## Helpers\n\n- `make_file`", "files.py", "broken"),
         ("Call a helper, e.g. `make_file`.", "files.py", "broken"),
         ("Don't add wrappers (e.g.\n`make_file`).", "files.py", "suspect"),
         ("Don't call open; use a helper, e.g. `make_file`.", "files.py", "broken"),

@@ -119,7 +119,7 @@ def references_in(document: Document, text: str) -> list[Reference]:
     lines = [line.removesuffix("\r") for line in text.removeprefix("\ufeff").split(line_end(text))]
     blocks, found = blocks_in(document.path, "\n".join(lines)), list[Reference]()
     lines.append("")  # It stands above the first line, and below the last.
-    skipped, dated = _past_sections(blocks, document)
+    skipped, dated, on_naming = _sections(blocks, document)
     skipped |= _silenced(blocks)
     for block in (Block(0, "\n".join(lines[: blocks[0].start]), "frontmatter"), *blocks):
         starts = [0, *accumulate(len(line) + 1 for line in block.text.split("\n"))]
@@ -128,10 +128,15 @@ def references_in(document: Document, text: str) -> list[Reference]:
             at, column = block.start + index, one.column - starts[index]
             if at not in skipped:
                 one = one._replace(line=at + 1, column=column, tells_of_past=at in dated)
+                if at in on_naming and one.kind == "symbol":
+                    one = one._replace(is_sample=True)
                 found += _in_context(one, document, lines, is_prose=block.language is None)
     if document.id:  # A record is judged at every read, so only what surely names a thing counts.
         found = [one for one in found if not one.is_tentative or one.runner in ("cargo", "just")]
     made = {one.name for one in found if one.cue == "create"}
+    if document.role == "page":  # What its own samples declare is what its prose then explains.
+        code = "\n".join(block.text for block in blocks if block.language)
+        made.update(map(bytes.decode, declared_in(code.encode())))
     found.sort(key=lambda one: (one.line, one.column))
     return [one._replace(is_sample=True) if one.name in made else one for one in found]
 
@@ -281,13 +286,13 @@ def _silenced(blocks: list[Block]) -> set[int]:
     return silenced
 
 
-def _past_sections(blocks: list[Block], document: Document) -> tuple[set[int], set[int]]:
-    """The lines that claim nothing, and those of a page that plan some work or report on it.
+def _sections(blocks: list[Block], document: Document) -> tuple[set[int], set[int], set[int]]:
+    """The lines that claim nothing, a page's plans and reports of work, and rules on naming.
 
     The first are on upgrading, on the ways that were not taken, and on what led to a decision.
     """
     written, count = list(headings_in(blocks)), blocks[-1].lines.stop
-    silent, dated = set[int](), set[int]()
+    silent, dated, on_naming = set[int](), set[int](), set[int]()
     if document.role == "page" and _ON_SOME_WORK.search(document.path.lower()):
         dated.update(range(count))
     # A first-level heading counts as second-level, since the next of either ends it.
@@ -301,7 +306,9 @@ def _past_sections(blocks: list[Block], document: Document) -> tuple[set[int], s
             silent.update(range(heading.start, count if is_title else end))
         elif document.role == "page" and _ON_SOME_WORK.search(name):
             dated.update(range(heading.start, count if is_title else end))
-    return silent, dated
+        elif re.search(r"\bnaming\b", name):
+            on_naming.update(range(heading.start, end))
+    return silent, dated, on_naming
 
 
 def _in_context(

@@ -48,6 +48,7 @@ _INHERITING = (
     rb"|^ +(?:include|extend|use) [A-Z]|(?:import|export) \*|::\*|^\t\*?[\w.]+$|method_missing"
 )
 _BUILDS_VARIABLES = rb"(?i:prefix\w*\W{1,5}NAME_?\b)|[\"'`]NAME_[\"'`{$%]"  # from a prefix
+_ENDS_A_VARIABLE = rb"(?:\}|%s|\+ ?[\"'])_NAME[\"'`]"
 _STARTS_NAMES = rb"\bNAME_[a-z]"  # A page may then mean their whole family.
 _AS_A_BRAND = rb"(?<![A-Za-z])NAME(?![a-z])"
 _EXAMPLES = r"(?:.*/)?_*(?:example|sample|demo|template|scaffold|starter)s?_*/"
@@ -194,7 +195,7 @@ class Symbols(NameJudge[_Symbol]):
             return Loss(commit, remark="it may be inherited", is_doubtful=True)
         if is_of_tests and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
             return Loss(commit, remark="only tests had that name", is_doubtful=True)
-        if "_" in name.word and f'}}_{name.word.split("_", 1)[1]}"' in self._text(name.path):
+        if self._may_be_built(name):
             return Loss(commit, remark="code may build the name", is_doubtful=True)
         is_readers = name.kind == "variable" or (reference.is_tentative and not name.scope)
         example = is_readers and re.match(_EXAMPLES, name.path)
@@ -207,6 +208,14 @@ class Symbols(NameJudge[_Symbol]):
         if name.kind == "variable" and name.word.split("_")[0] in starts:
             return Loss(commit, remark="a library may still read it", is_doubtful=True)
         return loss
+
+    def _may_be_built(self, name: _Symbol) -> bool:
+        """Whether code puts a word before the rest of the name. A variable is read anywhere."""
+        if not (rest := name.word.partition("_")[2]):
+            return False
+        if name.kind == "variable":
+            return bool(source_text.found_in_code(self._tree, [rest], _ENDS_A_VARIABLE))
+        return f'}}_{rest}"' in self._text(name.path)
 
 
 @lru_cache(maxsize=16)
