@@ -183,6 +183,7 @@ def test_other_markups_are_read_and_mended_in_place(site, name, text):
             "11.2 14.0",
             "",
         ),
+        ("Use Node\xa018.", ".nvmrc", "V\n", "18 20", ""),
         ("Node 18", ".nvmrc", "V\n", "18.1 18.2", None),
         ("Node 16", ".nvmrc", "V\n", "18 20", None),
         ("Since Go 1.22, loops copy.", "go.mod", "go V\n", "1.22 1.24", None),

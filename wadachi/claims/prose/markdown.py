@@ -37,7 +37,7 @@ _INLINE = re.compile(
 _SPELLED_AS_CODE = re.compile(r"[A-Za-z\d]_[A-Za-z\d]|\(\)$|^[a-z]{2,}[A-Z][a-z]")
 _SPELLED_AS_A_TYPE = re.compile(r"\b[A-Z]+[a-z\d]+[A-Z]+[a-z]|\w::\w")  # So is GitHub.
 _VERSION = re.compile(
-    r"(?<![\w./@-])(?P<tool>(?:@[\w-]+/)?[A-Za-z][\w.-]*+)[*`:|( ]++(?:version[*`: ]+)?"
+    r"(?<![\w./@-])(?P<tool>(?:@[\w-]+/)?[A-Za-z][\w.-]*+)[*`:|( \xa0]++(?:version[*`: ]+)?"
     r"(?:[>~^≥][=>]? ?)?v?(?P<number>\d++(?:\.\d+){0,2})(?![\w%]|\.\d)"
 )
 _LANGUAGES = ("python", "go", "node", "ruby", "rust", "elixir", "java", "php", "deno", "bun")
