@@ -466,6 +466,7 @@ def test_a_subcommand_that_moved_is_broken_only_in_another_group(site, files, ex
         ("README.md", "config.ResetProviders()", []),
         ("AGENTS.md", "// Bad\nconfig.ResetProviders()", []),
         ("AGENTS.md", 'log("ResetProviders()") // instead of ResetProviders()', []),
+        ("AGENTS.md", 'log("ResetProviders()") // or ResetProviders()', ["ResetProviders"]),
         ("AGENTS.md", "func ResetProviders() {}\nResetProviders()", []),
     ],
 )

@@ -179,7 +179,8 @@ def _questions_on(history: History, references: list[Reference]) -> list[Questio
     written, head = _writings(history, {passage for _, passage in passages}), history.head or ""
     asked = [Question(r, *written.get(passage, (head, r.document))) for r, passage in passages]
     # A link that moved along with its heading is true anew in the page that it came to.
-    links = [(found, passage) for found, passage in passages if found.kind == "heading"]
+    moved = {passage for passage, (_, page, _) in written.items() if page != passage[0]}
+    links = [(r, passage) for r, passage in passages if r.kind == "heading" and passage in moved]
     came = _writings(history, {passage for _, passage in links}, moves=0) if links else {}
     return asked + [Question(r, *came[passage]) for r, passage in links if passage in came]
 

@@ -16,7 +16,7 @@ from wadachi.claims.prose.context import in_context, special_sections
 from wadachi.claims.prose.documents import Document, Reference, line_end
 from wadachi.claims.prose.manifests import package_name
 from wadachi.claims.prose.markup import Block, blocks_in
-from wadachi.claims.prose.references import Shell, drawn_paths, name_in, path_in
+from wadachi.claims.prose.references import Shell, drawn_paths, name_in, path_in, possible_name_in
 from wadachi.claims.prose.source_text import declared_in
 from wadachi.records.markdown import CODE_SPAN, LINK
 
@@ -104,6 +104,8 @@ def _in_block(block: Block, document: Document) -> Iterator[Reference]:
     _, text, language = block
     prompt = "".join(re.findall(r"\A[ \t]*([>❯]) ", text)) or "$"
     typed = list(re.finditer(rf"(?m)^[ \t]*[{prompt}] .*", text))
+    is_code = language not in (None, "frontmatter")
+    is_exemplary = is_code and document.is_guide and not re.search(_IS_A_WARNING, text)
     if language is None:
         yield from (*_in_prose(text), *_requirements(text, document.is_guide))
     elif language == "frontmatter":
@@ -117,10 +119,10 @@ def _in_block(block: Block, document: Document) -> Iterator[Reference]:
                 yield from _in_prose(text, *line.span())
             else:
                 yield from shell.references(line[0], line.start())
-    elif document.is_guide and not re.search(_IS_A_WARNING, text):
+    elif is_exemplary:
         yield from _in_sample(text)
-    if document.is_guide and language not in (None, "frontmatter"):
-        yield from () if re.search(_IS_A_WARNING, text) else _in_remarks(text)
+    if is_exemplary:
+        yield from _in_remarks(text)
 
 
 def _in_remarks(code: str) -> Iterator[Reference]:
@@ -137,7 +139,7 @@ def _in_sample(code: str) -> Iterator[Reference]:
     own = declared_in(code.encode())
     for match in re.finditer(_IN_SAMPLE, code):
         if re.search("[a-z][A-Z_]", name := match["name"] or "") and name.encode() not in own:
-            yield from (one._replace(is_tentative=True) for one in name_in(name, match.start()))
+            yield from possible_name_in(name, match.start())
 
 
 def _in_prose(text: str, *span: int) -> Iterator[Reference]:
@@ -183,7 +185,7 @@ def _in_word(word: str, column: int) -> Iterator[Reference]:
     elif _SPELLED_AS_CODE.search(word):
         yield from name_in(word, column)
     elif _SPELLED_AS_A_TYPE.search(word):
-        yield from (name._replace(is_tentative=True) for name in name_in(word, column))
+        yield from possible_name_in(word, column)
 
 
 @lru_cache(maxsize=2048)  # Pages name the same things again and again.
@@ -191,7 +193,7 @@ def _in_span(code: str) -> list[Reference]:
     is_one_word = " " not in code or re.fullmatch(_PATH_WITH_SPACES, code)
     paths = list(path_in(code, 0)) if is_one_word else []
     if member := re.fullmatch(_IN_A_PACKAGE, code):
-        paths += (name._replace(is_tentative=True) for name in name_in(member[1], member.start(1)))
+        paths += possible_name_in(member[1], member.start(1))
     return paths or list(name_in(code, 0)) or list(Shell().references(code))
 
 

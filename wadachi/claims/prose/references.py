@@ -148,6 +148,11 @@ def name_in(code: str, column: int) -> Iterator[Reference]:
                 yield symbol._replace(is_tentative=True)
 
 
+def possible_name_in(code: str, column: int) -> Iterator[Reference]:
+    """Like `name_in`, for a word that is more often no name of ours."""
+    return (found._replace(is_tentative=True) for found in name_in(code, column))
+
+
 def drawn_paths(text: str) -> Iterator[Reference]:
     """The entries of a folder tree, if a block of code draws one with branches or by indenting.
 
@@ -200,7 +205,7 @@ def _in_command(command: shell.Command, line: str) -> Iterator[Reference]:
             yield from (r for r in name_in(piece[0], piece.start()) if r.kind == "variable")
     span = (command.words[0].start, command.words[-1].end) if command.words else (0, 0)
     for test in re.compile(_CHOSEN_TEST).finditer(line, *span):
-        yield from (r._replace(is_tentative=True) for r in name_in(test[1], test.start(1)))
+        yield from possible_name_in(test[1], test.start(1))
     if launcher := re.match(_LAUNCHERS, " ".join(word.text for word in command.words)):
         command = command._replace(words=command.words[launcher[0].count(" ") :])
     first = command.words[0] if command.words else shell.Word(".", 0, 0)
