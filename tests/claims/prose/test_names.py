@@ -106,6 +106,17 @@ def test_a_name_that_a_sample_declares_or_code_builds_is_only_suspect(site):
     assert [finding["grade"] for finding in site.audit()["findings"]] == ["suspect"] * 2
 
 
+@pytest.mark.parametrize("number", range(3))  # It changes the order in which versions are read.
+def test_a_finding_does_not_depend_on_what_an_older_page_said(site, number):
+    site.add_files({"README.md": "Call `takeSlot`.", "pool.ts": f"takeSlot({number})\n"})
+    code = "class Pool {\n  takeSlot(n: number) {}\n}\n"
+    site.add_files({"AGENTS.md": "A job needs `takeSlot` first.", "pool.ts": code})
+    site.remove("pool.ts")
+    assert (
+        site.found(keys=["document"]) == site.found("AGENTS.md", keys=["document"]) == ["AGENTS.md"]
+    )
+
+
 def test_a_type_needs_no_backticks_but_a_brand_outlives_its_class(site):
     text = "- **JobQueue** sends to DeepSeek, on GitHub."
     site.add_files({"AGENTS.md": text, "a.py": "class JobQueue: 1\nclass DeepSeek: 1\n"})

@@ -153,15 +153,17 @@ class Symbols(NameJudge[_Symbol]):
         names: dict[Reference, _Symbol] = {}  # each in a file that declared it when it was written
         older = self._older_files(lambda name: name.word)
         using = [(q, name, data) for q, name, data in older if not name.scope or name.is_in(data)]
-        parsed = set()  # One version of a file shows whether it declares a name or only uses it.
+        parsed = set()  # A version needs no parse if it has the name on the same lines as another.
         # A keyword spares a parse, and a test counts only if nothing else had the name.
         for in_tests, may_parse in ((False, False), (False, True), (True, False)):
             for question, name, data in using:
-                is_open = question.reference not in names and is_test(name.path) == in_tests
-                if is_open and name.is_defined_by(data, may_parse and name not in parsed):
+                if question.reference in names or is_test(name.path) != in_tests:
+                    continue
+                uses = (name, *source_text.lines_with(name.word, data)) if may_parse else ()
+                if name.is_defined_by(data, may_parse and uses not in parsed):
                     names[question.reference] = name
-                elif is_open and may_parse:
-                    parsed.add(name)
+                else:
+                    parsed.add(uses)
         # A brand that was once a type too lives on in lower case, as in `provider == "deepseek"`.
         plain = {r: r.text.lower() for r in names if r.is_tentative and r.text[0].isupper()}
         brands = source_text.found_in_code(self._tree, set(plain.values()), _AS_A_BRAND)
@@ -174,10 +176,14 @@ class Symbols(NameJudge[_Symbol]):
         starts = set(_OTHERS_PREFIXES.split())
         starts |= source_text.found_in_code(self._tree, prefixes - starts, _BUILDS_VARIABLES)
         starts |= source_text.found_in_code(self._tree, in_pages, _STARTS_NAMES)
-        return {found: self._loss(found, name, starts) for found, name in names.items()}
+        suffixes = {n.word.partition("_")[2] for n in names.values() if n.kind == "variable"}
+        ends = source_text.found_in_code(self._tree, suffixes, _ENDS_A_VARIABLE)
+        return {found: self._loss(found, name, starts, ends) for found, name in names.items()}
 
-    def _loss(self, reference: Reference, name: _Symbol, starts: set[str]) -> Loss | None:
-        """`starts` has the words that other names begin with, or that code builds names from."""
+    def _loss(
+        self, reference: Reference, name: _Symbol, starts: set[str], ends: set[str]
+    ) -> Loss | None:
+        """Other names begin with `starts`, or code builds names from them and from `ends`."""
         is_of_tests = is_test(
             name.path
         )  # Only then are tests parsed, since mocks outlive the rest.
@@ -195,9 +201,10 @@ class Symbols(NameJudge[_Symbol]):
             return Loss(commit, remark="it may be inherited", is_doubtful=True)
         if is_of_tests and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
             return Loss(commit, remark="only tests had that name", is_doubtful=True)
-        if self._may_be_built(name):
+        rest, is_variable = name.word.partition("_")[2], name.kind == "variable"
+        if rest and (rest in ends if is_variable else f'}}_{rest}"' in self._text(name.path)):
             return Loss(commit, remark="code may build the name", is_doubtful=True)
-        is_readers = name.kind == "variable" or (reference.is_tentative and not name.scope)
+        is_readers = is_variable or (reference.is_tentative and not name.scope)
         example = is_readers and re.match(_EXAMPLES, name.path)
         if example and not reference.document.startswith(example[0]):  # Readers have copies of it.
             return Loss(commit, remark="only an example had it", is_doubtful=True)
@@ -205,17 +212,9 @@ class Symbols(NameJudge[_Symbol]):
         loss = Loss(commit, is_vague=is_one_word or name.word in starts, path=name.path)
         if heir and source_text.usage(self._tree, [heir.word], [heir.path])[0]:
             return loss._replace(what="was renamed to", now=heir.word)
-        if name.kind == "variable" and name.word.split("_")[0] in starts:
+        if is_variable and name.word.split("_")[0] in starts:
             return Loss(commit, remark="a library may still read it", is_doubtful=True)
         return loss
-
-    def _may_be_built(self, name: _Symbol) -> bool:
-        """Whether code puts a word before the rest of the name. A variable is read anywhere."""
-        if not (rest := name.word.partition("_")[2]):
-            return False
-        if name.kind == "variable":
-            return bool(source_text.found_in_code(self._tree, [rest], _ENDS_A_VARIABLE))
-        return f'}}_{rest}"' in self._text(name.path)
 
 
 @lru_cache(maxsize=16)
