@@ -31,6 +31,12 @@ def runs(line):
         ("cat <<EOF\nnpm i $(a)\nEOF", ["cat", "a"]),
         ("trap 'rm -rf a; b' EXIT; trap - INT", ["rm -rf a", "b", "trap - INT"]),
         ("bash -c -- 'npm i'; sh -c -e 'b'", ["npm i", "b"]),
+        (
+            "echo 'npm i' | bash; echo 'b' | sh run.sh",
+            ["echo npm i", "npm i", "echo b", "sh run.sh"],
+        ),
+        ("curl a | sh; env -S 'sudo npm i' x", ["curl a", "sh", "npm i x"]),
+        ("echo -e 'npm i' | sh; echo | sh", ["echo -e npm i", "npm i", "echo", "sh"]),
         ("\\npm 'i' \\\n  left\"-\"pad >log 2>&1 --save\r\n", ["npm i left-pad --save"]),
     ],
 )

@@ -180,7 +180,9 @@ class _Reader:
         words = command.words
         for at, word in enumerate(words[:-1]):
             if (word.text.lower(), command.program) in _RUN_THE_REST:
-                return [Word(" ".join(command.arguments[at:]), words[at + 1].start, words[-1].end)]
+                return [_joined(words[at + 1 :])]
+        if [word.text for word in command.prefix[-2:]] == ["env", "-S"]:
+            return [_joined(words)]
         if command.program == "trap" and len(words) > 2 and not words[1].text.startswith("-"):
             return [words[1]]
         if command.program not in _SHELLS:
@@ -190,6 +192,9 @@ class _Reader:
                 return [script for script in words[at + 1 :] if script.text[:1] != "-"][:1]
         if not all(word.startswith("-") for word in command.arguments):  # It runs a file.
             return []
+        if command.is_piped and self.found and self.found[-1].program == "echo":
+            echo = self.found[-1].words
+            return [_joined(said)] if (said := echo[_after_options(echo, 1, "") :]) else []
         texts = [r.named_children[-1] for r in redirects if r.type == "herestring_redirect"]
         texts += (c for r in redirects for c in r.named_children if c.type == "heredoc_body")
         return list(map(self._word, texts))
@@ -220,6 +225,10 @@ class _Reader:
         if node.type == "word" and "\\" in text and os.sep != "\\":
             return re.sub(r"(?s)\\(.)", r"\1", text)
         return text
+
+
+def _joined(words: list[Word]) -> Word:
+    return Word(" ".join(word.text for word in words), words[0].start, words[-1].end)
 
 
 def _operands(node: "Node") -> list["Node"]:
