@@ -254,6 +254,7 @@ class HeaderLines:
                 self._note_scalar(token)
             elif isinstance(token, yaml.KeyToken | yaml.BlockEntryToken) and not brackets:
                 mark = token.start_mark
+                assert mark  # The scanner marks every token.
                 self._leads.setdefault(mark.line, (mark.column, type(token)))
 
     def spans(self, top: int, end: int) -> list[Span]:
