@@ -113,6 +113,7 @@ class _Reader:
     def __init__(self, script: str, offset: int, folder: str, found: list[Command]) -> None:
         self._script, self._offset, self._folder, self.found = script, offset, folder, found
         self._is_piped = False
+        self._printed: list[Word] = []  # by the last command, as far as the line itself tells
 
     def read(self, *, in_subshell: bool) -> None:
         if not _SYNTAX.isdisjoint(self._script):
@@ -162,7 +163,8 @@ class _Reader:
         inputs, outputs = self._files(redirects, "<"), self._files(redirects, ">")
         command = Command(words, prefix, inputs, outputs, self._folder, self._is_piped, in_subshell)
         self._is_piped = False
-        scripts = self._scripts(command, redirects)
+        fed = self._fed(command, redirects)
+        scripts, self._printed = _scripts(command, fed), _printed(command, fed)
         if not scripts or outputs:
             self.found.append(command)
         for script in scripts:
@@ -175,29 +177,11 @@ class _Reader:
         for redirect in redirects:  # A heredoc's node also holds the rest of its first line.
             self._visit(redirect, [], in_subshell)
 
-    def _scripts(self, command: Command, redirects: list["Node"]) -> list[Word]:
-        """What a shell, `eval` or `trap` is given to run."""
-        words = command.words
-        for at, word in enumerate(words[:-1]):
-            if (word.text.lower(), command.program) in _RUN_THE_REST:
-                return [_joined(words[at + 1 :])]
-        if [word.text for word in command.prefix[-2:]] == ["env", "-S"]:
-            return [_joined(words)]
-        if command.program == "trap" and len(words) > 2 and not words[1].text.startswith("-"):
-            return [words[1]]
-        if command.program not in _SHELLS:
-            return []
-        for at, word in enumerate(words[1:-1], 1):
-            if word.text.startswith("-") and word.text[1:].isalpha() and "c" in word.text:
-                return [script for script in words[at + 1 :] if script.text[:1] != "-"][:1]
-        if not all(word.startswith("-") for word in command.arguments):  # It runs a file.
-            return []
-        if command.is_piped and self.found and self.found[-1].program == "echo":
-            echo = self.found[-1].words
-            return [_joined(said)] if (said := echo[_after_options(echo, 1, "") :]) else []
+    def _fed(self, command: Command, redirects: list["Node"]) -> list[Word]:
+        """The text on a command's input, from a heredoc, a herestring or a pipe."""
         texts = [r.named_children[-1] for r in redirects if r.type == "herestring_redirect"]
         texts += (c for r in redirects for c in r.named_children if c.type == "heredoc_body")
-        return list(map(self._word, texts))
+        return list(map(self._word, texts)) or (self._printed if command.is_piped else [])
 
     def _files(self, redirects: Iterable["Node"], sign: str) -> list[Word]:
         found = []
@@ -225,6 +209,36 @@ class _Reader:
         if node.type == "word" and "\\" in text and os.sep != "\\":
             return re.sub(r"(?s)\\(.)", r"\1", text)
         return text
+
+
+def _scripts(command: Command, fed: list[Word]) -> list[Word]:
+    """What a shell, `eval` or `trap` is given to run."""
+    words = command.words
+    for at, word in enumerate(words[:-1]):
+        if (word.text.lower(), command.program) in _RUN_THE_REST:
+            return [_joined(words[at + 1 :])]
+    if [word.text for word in command.prefix[-2:]] == ["env", "-S"]:
+        return [_joined(words)]
+    if command.program == "trap" and len(words) > 2 and not words[1].text.startswith("-"):
+        return [words[1]]
+    if command.program not in _SHELLS:
+        return []
+    for at, word in enumerate(words[1:-1], 1):
+        if word.text.startswith("-") and word.text[1:].isalpha() and "c" in word.text:
+            return [script for script in words[at + 1 :] if script.text[:1] != "-"][:1]
+    runs_a_file = not all(word.startswith("-") for word in command.arguments)
+    return [] if runs_a_file else fed
+
+
+def _printed(command: Command, fed: list[Word]) -> list[Word]:
+    """What a command prints, where its own words or its input tell."""
+    said = command.words[_after_options(command.words, 1, "") :]
+    if command.program == "tee" or (command.program == "cat" and not said):
+        return fed
+    if command.program not in ("echo", "printf") or not said:
+        return []
+    texts = said if command.program == "printf" else [_joined(said)]
+    return [word._replace(text=word.text.replace("\\n", " \n")) for word in texts]
 
 
 def _joined(words: list[Word]) -> Word:
