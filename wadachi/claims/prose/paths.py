@@ -208,7 +208,7 @@ class Paths(Judge):
             if "." in (name := posixpath.basename(place)) and not is_source(place)
             if reference.cue != "import"
         }
-        named = found_in_code(self._tree, set(data_files.values()), _SPELLED_IN_CODE)
+        (named,) = found_in_code(self._tree, {_SPELLED_IN_CODE: set(data_files.values())}).values()
         return {r for r, place in lost.items() if place in ignored or data_files.get(r) in named}
 
     def _is_kept_out(self, place: str, has_moved: bool) -> bool:

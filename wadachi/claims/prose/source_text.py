@@ -6,7 +6,7 @@ A dead name lives on in comments, messages, mocks, changelogs and backups, so th
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache, lru_cache
 
 from wadachi.claims.prose.documents import is_others_work
@@ -139,15 +139,17 @@ def words_lost(path: str, removed: bytes, added: bytes, now: bytes) -> set[str]:
     return set(map(bytes.decode, words))
 
 
-def found_in_code(tree: Snapshot, texts: Collection[str], pattern: bytes) -> set[str]:
-    """The texts with which an expression, that has NAME in their place, matches some code."""
-    found, names = set[str](), {text: os.fsencode(text) for text in texts}
-    for path, data in tree.contents(filter(is_source, tree.paths)) if texts else ():
-        for text, name in names.items():
-            if text not in found and (name in data or (text.isupper() and name.lower() in data)):
+def found_in_code(tree: Snapshot, wanted: Mapping[bytes, Collection[str]]) -> dict[bytes, set[str]]:
+    """For each expression, those of its texts that match some code in the place of NAME."""
+    found = {pattern: set[str]() for pattern in wanted}
+    asked = [(p, text, os.fsencode(text)) for p, texts in wanted.items() for text in texts]
+    for path, data in tree.contents(filter(is_source, tree.paths)) if asked else ():
+        for pattern, text, name in asked:
+            is_open = text not in found[pattern]
+            if is_open and (name in data or (text.isupper() and name.lower() in data)):
                 exact = pattern.replace(b"NAME", re.escape(name))
                 if re.search(exact, data) and re.search(exact, code_of(path, data)):
-                    found.add(text)
+                    found[pattern].add(text)
     return found
 
 

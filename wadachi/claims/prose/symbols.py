@@ -166,27 +166,30 @@ class Symbols(NameJudge[_Symbol]):
                     parsed.add(uses)
         # A brand that was once a type too lives on in lower case, as in `provider == "deepseek"`.
         plain = {r: r.text.lower() for r in names if r.is_tentative and r.text[0].isupper()}
-        brands = source_text.found_in_code(self._tree, set(plain.values()), _AS_A_BRAND)
+        (brands,) = source_text.found_in_code(self._tree, {_AS_A_BRAND: {*plain.values()}}).values()
         names = {r: name for r, name in names.items() if plain.get(r) not in brands}
         self._history.changes_to({name.path for name in names.values()})
-        prefixes = {n.word.partition("_")[0] for n in names.values() if n.kind == "variable"}
+        variables = [n.word.partition("_") for n in names.values() if n.kind == "variable"]
         in_pages = {
             n.word for r, n in names.items() if n.word.islower() and not is_guide(r.document)
         }
         starts = set(_OTHERS_PREFIXES.split())
-        starts |= source_text.found_in_code(self._tree, prefixes - starts, _BUILDS_VARIABLES)
-        starts |= source_text.found_in_code(self._tree, in_pages, _STARTS_NAMES)
-        suffixes = {n.word.partition("_")[2] for n in names.values() if n.kind == "variable"}
-        ends = source_text.found_in_code(self._tree, suffixes, _ENDS_A_VARIABLE)
+        wanted = {
+            _BUILDS_VARIABLES: {first for first, _, _ in variables} - starts,
+            _ENDS_A_VARIABLE: {rest for _, _, rest in variables if rest},
+            _STARTS_NAMES: in_pages,
+        }
+        in_code = source_text.found_in_code(self._tree, wanted)
+        starts |= in_code[_BUILDS_VARIABLES] | in_code[_STARTS_NAMES]
+        ends = in_code[_ENDS_A_VARIABLE]
         return {found: self._loss(found, name, starts, ends) for found, name in names.items()}
 
     def _loss(
         self, reference: Reference, name: _Symbol, starts: set[str], ends: set[str]
     ) -> Loss | None:
         """Other names begin with `starts`, or code builds names from them and from `ends`."""
-        is_of_tests = is_test(
-            name.path
-        )  # Only then are tests parsed, since mocks outlive the rest.
+        # Tests are parsed only for a name of theirs, since mocks outlive the rest.
+        is_of_tests = is_test(name.path)
         everywhere = (path for path in self._sources if is_of_tests or not is_test(path))
         holder, parts = self._search(name, everywhere if name.scope else ())
         left = self._tree.contents(
@@ -201,7 +204,7 @@ class Symbols(NameJudge[_Symbol]):
             return Loss(commit, remark="it may be inherited", is_doubtful=True)
         if is_of_tests and not self._is_said_nearby(reference, r"test|\bspecs?\b"):
             return Loss(commit, remark="only tests had that name", is_doubtful=True)
-        rest, is_variable = name.word.partition("_")[2], name.kind == "variable"
+        (first, _, rest), is_variable = name.word.partition("_"), name.kind == "variable"
         if rest and (rest in ends if is_variable else f'}}_{rest}"' in self._text(name.path)):
             return Loss(commit, remark="code may build the name", is_doubtful=True)
         is_readers = is_variable or (reference.is_tentative and not name.scope)
@@ -212,7 +215,7 @@ class Symbols(NameJudge[_Symbol]):
         loss = Loss(commit, is_vague=is_one_word or name.word in starts, path=name.path)
         if heir and source_text.usage(self._tree, [heir.word], [heir.path])[0]:
             return loss._replace(what="was renamed to", now=heir.word)
-        if is_variable and name.word.split("_")[0] in starts:
+        if is_variable and first in starts:
             return Loss(commit, remark="a library may still read it", is_doubtful=True)
         return loss
 
