@@ -130,6 +130,29 @@ def test_drift_is_marked(repo, store):
         assert "Poll once [code changed]" in text and "Stop once\n" in text
 
 
+def test_a_broken_record_is_marked_in_every_list(repo, store):
+    near = store.create("decision", title="Stop the queue")
+    far = store.create("decision", title="Poll the queue", anchors=["src/worker.py::poll"])
+    repo.write("src/worker.py", "")
+    marked = "Poll the queue [code missing, broken]"
+    assert marked in repo.run("graph", "orphans").stdout
+    repo.run("link", "add", near.id, "depends_on", far.id)
+    listed = repo.json("decision", "list")["records"]
+    assert [record["grade"] for record in listed] == [None, "broken"]
+    for command in (
+        "decision list",
+        f"link list {near.id}",
+        "graph chain --rel depends_on",
+        f"graph neighbors --node {near.id}",
+        f"graph why --node {far.id}",
+        f"graph path --from {near.id} --to {far.id}",
+        "graph central",
+        "graph clusters",
+    ):
+        assert marked in repo.run(*command.split()).stdout, command
+    assert marked in repo.run("decision", "log", "--summary", "Poll the queue").stdout
+
+
 def test_neighbors_say_through_which_link(repo, store, remember, found):
     hit, cause, far = remember("Outage in March"), remember("Full disk"), remember("Log rotation")
     citing = remember("Checklist", f"See [[{hit.id}]].")

@@ -9,7 +9,7 @@ from wadachi.claims.assessment import verdicts_for
 from wadachi.cli import options
 from wadachi.cli.app import App
 from wadachi.cli.options import REF, TEXT, command, count_option, group, stacked
-from wadachi.cli.rendering import anchor_line, emit_records, emit_written, line, row
+from wadachi.cli.rendering import anchor_line, current_rows, emit_current, emit_written
 from wadachi.cli.terminal import join, section, table
 from wadachi.recall.listing import links_of
 from wadachi.records.anchor_spec import spec_of
@@ -90,7 +90,7 @@ def _emit_link(app: App, linked: "Linked", message: str) -> None:
 def list_links(app: App, ref: str) -> None:
     """List a record's links and citations, both ways."""
     links, records = links_of(app.workspace, ref)
-    titles = {record.id: line(record) for record in records}
+    titles = {r.id: join(*row) for r, row in zip(records, current_rows(app, records), strict=True)}
     rows = []
     for link in links:
         other = titles.get(link["id"], f"{link['id']} [not found]")
@@ -165,7 +165,9 @@ def chain(app: App, rel: str, node: str | None) -> None:
     """List the chains of one relation. Supersession runs from oldest to newest."""
     graph = Graph(app.workspace)
     found = graph.chains(rel, node)
-    lines = (line(r, "  ->" if r.id != own[0] else "") for own in found for r in graph.records(own))
+    rows = current_rows(app, [record for own in found for record in graph.records(own)])
+    arrows = ("  ->" if step != own[0] else "" for own in found for step in own)
+    lines = (join(arrow, *row) for arrow, row in zip(arrows, rows, strict=True))
     app.emit({"chains": found}, lines if found else f"No chain of {rel}.")
 
 
@@ -191,11 +193,12 @@ def why(app: App, node: str, depth: int | None, down: bool) -> None:
 def _emit_walk(app: App, graph: Graph, reached: Reached) -> None:
     (start, *others), edges = graph.records(reached), graph.among(reached)
     labels, records, rows = step_labels(edges), [], []
-    for record in others:
+    first, *shown = current_rows(app, [start, *others])
+    for record, row in zip(others, shown, strict=True):
         depth, previous = reached[record.id]
         records.append(record.to_json() | {"depth": depth, "from": previous})
-        rows.append([f"  {previous}", labels[previous, record.id], *row(record)])
-    lines = [line(start), *(table(rows) or [join("  Nothing.")])]
+        rows.append([f"  {previous}", labels[previous, record.id], *row])
+    lines = [join(*first), *(table(rows) or [join("  Nothing.")])]
     app.emit({"node": start.id, "records": records, "edges": edges}, lines)
 
 
@@ -209,7 +212,8 @@ def path(app: App, start: str, goal: str, depth: int | None) -> None:
     ids = graph.path(start, goal, depth)
     records, edges = graph.records(ids), graph.among(set(ids))
     labels = step_labels(edges)
-    lines = map(line, records, ["", *(f"  {labels[step]}" for step in pairwise(ids))])
+    steps = ["", *(f"  {labels[step]}" for step in pairwise(ids))]
+    lines = (join(step, *row) for step, row in zip(steps, current_rows(app, records), strict=False))
     found = {"path": ids, "records": records, "edges": edges}
     app.emit(found, lines if ids else "Nothing connects them.")
 
@@ -230,7 +234,8 @@ def stats(app: App) -> None:
 def central(app: App, limit: int) -> None:
     """List the records that most rests on, by PageRank."""
     found = Graph(app.workspace).central(limit)
-    rows = [[f"{score:.4f}", *row(record)] for record, score in found]
+    shown = current_rows(app, [record for record, _ in found])
+    rows = [[f"{score:.4f}", *row] for (_, score), row in zip(found, shown, strict=True)]
     records = [record.to_json() | {"score": round(score, 6)} for record, score in found]
     app.emit({"records": records}, table(rows) or "No links yet.")
 
@@ -242,7 +247,8 @@ def clusters(app: App) -> None:
     found = graph.clusters()
     lines: list[str] = []
     for ids in found:
-        lines += section(counted(len(ids), "record"), map(line, graph.records(ids[:5])))
+        rows = current_rows(app, graph.records(ids[:5]))
+        lines += section(counted(len(ids), "record"), (join(*row) for row in rows))
     app.emit({"clusters": found}, lines or "No links yet.")
 
 
@@ -250,7 +256,7 @@ def clusters(app: App) -> None:
 def orphans(app: App) -> None:
     """List the records with at most one connection."""
     graph = Graph(app.workspace)
-    emit_records(app, graph.view.load(graph.orphans()), "No orphans.")
+    emit_current(app, graph.view.load(graph.orphans()), "No orphans.")
 
 
 @command("rebuild", "graph rebuild", graph_command)

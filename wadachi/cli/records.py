@@ -14,12 +14,12 @@ from wadachi.cli.options import REF, Decorator, command, flags, flags_of, group
 from wadachi.cli.rendering import (
     NO_MATCH,
     answer_to_write,
+    current_rows,
+    emit_current,
     emit_deleted,
     emit_hits,
     emit_record,
-    emit_records,
     emit_written,
-    line,
 )
 from wadachi.cli.terminal import join
 from wadachi.recall.listing import hand_off_ref
@@ -55,7 +55,7 @@ def _group_for(kind: str, summary: str, verb: str, about: str, new: str, edit: s
             from wadachi.recall.search import similar
 
             answer["similar"] = similar(app.workspace, record)
-            lines += (line(other, "  similar:") for other in answer["similar"])
+            lines += (join("  similar:", *row) for row in current_rows(app, answer["similar"]))
         app.emit(answer, lines)
 
     @command("update", f"{kind} update 3 {edit}", commands, writes=True)
@@ -103,7 +103,7 @@ def _add_list(commands: click.Group) -> None:
     def list_(app: App, **given: Any) -> None:
         """List them."""
         when_empty = "None." if "all" in given else "None. --all shows past ones too."
-        emit_records(app, app.store.records(types=[str(commands.name)], **given), when_empty)
+        emit_current(app, app.store.records(types=[str(commands.name)], **given), when_empty)
 
 
 def _add_flagging(commands: click.Group) -> None:

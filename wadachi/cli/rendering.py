@@ -1,7 +1,7 @@
 """Records and hits as text."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from wadachi.claims.anchors.verdict import Verdict
@@ -36,6 +36,12 @@ def line(record: Record, verb: str = "", notes: Sequence[str] | None = None) -> 
     return join(verb, *row(record, notes))
 
 
+def current_rows(app: App, records: Sequence[Record]) -> list[list[str]]:
+    """The records' rows, each marked by how it fares against today's code."""
+    judged = zip(records, assessed(app.workspace, records), strict=True)
+    return [row(record, marks(record, found.drift, found.grade)) for record, found in judged]
+
+
 def emit_written(app: App, record: Record, verb: str) -> None:
     app.emit(record, line(record, verb))
 
@@ -53,6 +59,15 @@ def answer_to_write(
 def emit_deleted(app: App, record: Record) -> None:
     lines = [line(record, "Deleted"), f"`wadachi revert {record.id}` brings it back."]
     app.emit(record.to_json() | {"deleted": True}, lines)
+
+
+def emit_current(app: App, records: Sequence[Record], when_empty: str) -> None:
+    """Like `emit_records`, for records that the reader may take to be true today."""
+
+    def graded() -> Iterator[Json]:
+        yield from map(_graded, records, assessed(app.workspace, records))
+
+    app.emit({"records": graded()}, lambda: table(current_rows(app, records)) or when_empty)
 
 
 def emit_records(app: App, records: Iterable[Record], when_empty: str) -> None:
@@ -76,8 +91,11 @@ def emit_hits(app: App, hits: Sequence[Hit], when_empty: str) -> None:
 def emit_record(app: App, record: Record, *, current: bool = True) -> None:
     """Prints a record in full. A past version's anchors are not checked against today's code."""
     found = assessed(app.workspace, [record])[0] if current else Assessment()
-    payload = record.to_json() | ({"drift": found.drift, "grade": found.grade} if current else {})
-    app.emit(payload, _full_text(record, found))
+    app.emit(_graded(record, found) if current else record, _full_text(record, found))
+
+
+def _graded(record: Record, found: Assessment) -> Json:
+    return record.to_json() | {"drift": found.drift, "grade": found.grade}
 
 
 def grade_label(grade: str | None) -> Styled:
